@@ -1,0 +1,281 @@
+"""`analyze`: from an experiment's tallies to everything that is shown or acted on."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bandit import timing, traffic
+from bandit.arrays import (
+    Direction,
+    Flags,
+    Floats,
+    Kind,
+    Mode,
+    require_between,
+    require_choice,
+    require_shape,
+    sign_of,
+    table,
+)
+from bandit.base_rates import DEFAULT_BASE_RATE, BaseRate
+from bandit.counts import Counts, Sums, require_within
+from bandit.estimates import Estimate, fit, gain_over_even, lifts, live_variants
+from bandit.guardrails import Guardrail, GuardrailFinding, check_guardrails
+from bandit.health import Health, sample_ratio
+from bandit.outlook import days_to_claims
+from bandit.posterior import Posterior, fit_amounts
+from bandit.priors import UNIFORM, Prior
+from bandit.verdicts import (
+    CLAIMS,
+    Contest,
+    Reason,
+    Status,
+    Thresholds,
+    Verdict,
+    claim,
+    contest,
+    conversions_short,
+    evidence,
+)
+
+DEFAULT_THRESHOLDS = Thresholds()
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis(Estimate):
+    """The goal's `Estimate`, and what follows from it.
+
+    weights     for the next period; 0 for a retired variant
+    gain        conversions (or value) gained so far over an even split; avoided, if less is better
+    guardrails  a finding for each guardrail, in order
+    harmed      the variants proven to harm any of them
+    """
+
+    weights: Floats
+    verdict: Verdict
+    gain: float
+    health: Health
+    guardrails: tuple[GuardrailFinding, ...]
+    harmed: Flags
+
+
+def analyze(
+    units: ArrayLike | Counts,
+    conversions: ArrayLike | None = None,
+    mode: Mode = "earn",
+    *,
+    closed: Counts | None = None,
+    kind: Kind = "conversion",
+    direction: Direction = "up",
+    prior: Prior = UNIFORM,
+    period_weights: ArrayLike | None = None,
+    fixed_weights: ArrayLike | None = None,
+    retired: ArrayLike | None = None,
+    guardrails: Sequence[Guardrail] = (),
+    thresholds: Thresholds = DEFAULT_THRESHOLDS,
+    base_rate: BaseRate = DEFAULT_BASE_RATE,
+    min_units: float = 100,
+    days: float | None = None,
+    min_days: float = 0,
+    window_days: float = 0,
+    previous: Verdict | None = None,
+    events_stopped: bool = False,
+) -> Analysis:
+    """Analyse an experiment's goal. Variant 0 is the control.
+
+    Pass `units` and `conversions` of shape (periods, variants), or one `Counts` in their place.
+
+    closed          the part of those counts whose window has closed; by default all of it
+    period_weights  each period's real weights, 0 where a variant was not live; without them
+                    the sample ratio is not checked
+    fixed_weights   the split for mode `fixed`, on any scale; even by default
+    retired         a flag per variant
+    days            since the start; without it `min_days` counts as passed and no time is forecast
+    window_days     the goal's window, for that forecast
+    previous        the last verdict, of which `Verdict(status, variant)` is enough
+    events_stopped  makes the verdict `unhealthy`
+
+    Impossible input raises a ValueError that names it.
+    """
+    counts = _as_counts(units, conversions)
+    closed = counts if closed is None else _checked_part(closed, counts)
+    require_choice("mode", mode, Mode)
+    spans = {"min_units": min_units, "days": days, "min_days": min_days, "window_days": window_days}
+    for name, span in spans.items():
+        require_between(name, span or 0, 0, inclusive=True)
+    sign = sign_of(direction)
+    live = live_variants(retired, counts.units.shape[1])
+
+    findings = check_guardrails(guardrails, len(live), thresholds.error_rate)
+    harmed = np.zeros_like(live)
+    for finding in findings:
+        harmed |= finding.harmed
+    contending = live & ~harmed if (live & ~harmed).any() else live
+
+    speed_differs = timing.speed_differs(counts)
+    basis = closed if speed_differs else counts
+    posterior = fit(basis, kind, prior)
+    ranking = posterior.rank(live, sign)
+
+    if mode == "fixed":
+        weights = traffic.fixed_split(fixed_weights, live)
+    else:
+        warming = traffic.warming_up(basis, live, min_units) & contending
+        steered = contending & ~warming
+        chances = ranking[0]
+        if steered.any() and (steered != live).any():
+            chances = posterior.rank(steered, sign)[0]
+        weights = traffic.adaptive_split(mode, chances, live, warming, steered)
+
+    settled = posterior if basis is closed else fit(closed, kind, prior)
+    same_contest = basis is closed and not harmed.any()
+    settled_ranking = ranking if same_contest else settled.rank(contending, sign)
+    race = contest(closed.sums(kind), settled, settled_ranking, contending, sign)
+
+    served = counts.units > 0
+    ratio = None
+    if period_weights is not None:
+        ratio = sample_ratio(counts.units, period_weights)
+        served = table("period_weights", period_weights) > 0
+
+    wait = 0.0 if days is None else max(min_days - days, 0)
+    if ratio and ratio.failed:
+        verdict = Verdict("unhealthy", reason="sample_ratio")
+    elif events_stopped:
+        verdict = Verdict("unhealthy", reason="no_events")
+    elif reason := _still_collecting(race, closed, min_units, wait):
+        verdict = Verdict("collecting", reason=reason)
+    else:
+        verdict = _judge(race, closed, kind, sign, thresholds, previous)
+    verdict = replace(verdict, evidence=evidence(race, closed, thresholds))
+    if days and counts.units.any():
+        daily_units = weights * counts.units.sum() / days
+        lag = max(window_days - days, 0)
+        verdict = _with_outlook(verdict, race, closed, daily_units, thresholds, wait, lag)
+
+    late_share, many_late = timing.late_share(closed)
+    return Analysis(
+        posterior=posterior,
+        mean=posterior.mean,
+        interval=posterior.interval(),
+        prob_best=ranking[0],
+        expected_loss=ranking[1],
+        lift=lifts(posterior, basis, base_rate),
+        weights=weights,
+        verdict=verdict,
+        gain=sign * gain_over_even(posterior, counts.units, served, base_rate),
+        health=Health(
+            sample_ratio=ratio,
+            late_share=late_share,
+            many_late=many_late,
+            late_differs=timing.late_differs(closed),
+            speed_differs=speed_differs,
+            enrolled_blind=mode == "earn" and _enrolled_blind(counts, min_units),
+            prior_sensitive=kind == "conversion" and _prior_decides(posterior, prior, live, sign),
+        ),
+        guardrails=findings,
+        harmed=harmed,
+    )
+
+
+def _as_counts(units: ArrayLike | Counts, conversions: ArrayLike | None) -> Counts:
+    if isinstance(units, Counts):
+        if conversions is not None:
+            raise ValueError("conversions are already part of the Counts")
+        return units
+    if conversions is None:
+        raise ValueError("conversions must be given with units")
+    return Counts(units, conversions)
+
+
+def _checked_part(closed: Counts, counts: Counts) -> Counts:
+    require_shape("closed", closed.units.shape, counts.units.shape)
+    require_within("closed units", closed.units, counts.units)
+    return closed
+
+
+def _still_collecting(
+    race: Contest, closed: Counts, min_units: float, wait: float
+) -> Reason | None:
+    units = closed.units.sum(axis=0)
+    if units[race.rivals].min(initial=units[race.leader]) < max(min_units, 1):
+        return "units"
+    if conversions_short(closed, race, traffic.WARM_UP_CONVERSIONS) > 0:
+        return "conversions"
+    if not race.posterior.linked_to(race.leader)[race.rivals].all():
+        return "not_compared"
+    return "min_days" if wait else None
+
+
+def _judge(
+    race: Contest,
+    closed: Counts,
+    kind: Kind,
+    sign: float,
+    thresholds: Thresholds,
+    previous: Verdict | None,
+) -> Verdict:
+    if not race.rivals.any():
+        return Verdict("leading", race.leader, "no_rival")
+    standing = previous.status if previous and previous.variant in (race.leader, None) else None
+    status: Status = claim(race, closed, thresholds, standing)
+    if status in CLAIMS and ((factors := timing.allowance(closed, race.leader, sign)) != 1).any():
+        units, total, squares = closed.sums(kind)
+        allowed = Sums(units, total * factors, squares * factors**2)
+        posterior = fit_amounts(allowed)
+        among = race.rivals | (np.arange(len(factors)) == race.leader)
+        rerun = contest(allowed, posterior, posterior.rank(among, sign), among, sign)
+        if rerun.leader != race.leader or claim(rerun, closed, thresholds, standing) != status:
+            return Verdict("leading", race.leader, "late_conversions")
+    return Verdict(status, None if status == "no_difference" else race.leader)
+
+
+def _with_outlook(
+    verdict: Verdict,
+    race: Contest,
+    closed: Counts,
+    daily_units: Floats,
+    thresholds: Thresholds,
+    wait: float,
+    lag: float,
+) -> Verdict:
+    if verdict.status in ("winner", "no_difference", "unhealthy") or not race.rivals.any():
+        return verdict
+    if verdict.reason in ("late_conversions", "not_compared") or not closed.conversions.any():
+        return verdict
+    safe, proven = (
+        max(span + lag, wait) for span in days_to_claims(race, closed, daily_units, thresholds)
+    )
+    soonest = proven if verdict.status == "safe_to_ship" else min(safe, proven)
+    return replace(
+        verdict,
+        days_left=soonest if math.isfinite(soonest) else None,
+        days_to_winner=proven if math.isfinite(proven) else None,
+    )
+
+
+def _enrolled_blind(counts: Counts, min_units: float) -> bool:
+    """Whether the opening split took most of the units, and far more than warming up needs."""
+    if not counts.units.any():
+        return False
+    first = counts.units.any(axis=1).argmax()
+    opening, variants = counts.units[first].sum(), counts.units.shape[1]
+    return bool(
+        opening > max(counts.units.sum() / 2, 10 * min_units * variants)
+        and counts.conversions[first].sum() > 10 * traffic.WARM_UP_CONVERSIONS * variants
+    )
+
+
+def _prior_decides(posterior: Posterior, prior: Prior, live: Flags, sign: float) -> bool:
+    hits, misses = posterior.alpha[live] - prior.alpha, posterior.beta[live] - prior.beta
+    if not hits.any():
+        return False
+    leader = (sign * posterior.mean[live]).argmax()
+    for other in (UNIFORM, Prior.jeffreys()):
+        merit = sign * (hits + other.alpha) / (hits + misses + other.alpha + other.beta)
+        if merit.max() - merit[leader] > 1e-12:
+            return True
+    return False

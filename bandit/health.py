@@ -1,0 +1,71 @@
+"""Checks on the data behind a verdict."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bandit.arrays import TINY, Floats, table
+from bandit.sequential import MAX_LOG
+
+# Log odds by which a variant's share might be off. The smallest is about 1% of an even pair's
+# traffic; gaps under half of that never raise the alarm, however many units there are.
+TILTS = np.array([-1.5, -0.4, -0.15, -0.06, -0.02, 0.02, 0.06, 0.15, 0.4, 1.5])
+SAMPLE_RATIO_ALARM = 1000.0
+
+
+@dataclass(frozen=True, eq=False)
+class SampleRatio:
+    """Units per variant against what the weights should have given.
+
+    With sound randomisation `failed` is ever true in at most one experiment in a thousand.
+    `variant` is the one that is furthest off.
+    """
+
+    failed: bool
+    e_value: float
+    variant: int
+    observed: Floats
+    expected: Floats
+
+
+@dataclass(frozen=True)
+class Health:
+    """What to warn about.
+
+    sample_ratio     None when the periods' weights were not given
+    late_share       of the closed units that converted at all, the share that did so too late
+    many_late        that share is large: the window is probably too short
+    late_differs     it differs between variants
+    speed_differs    some variants convert sooner, so estimates and traffic use closed windows only
+    enrolled_blind   most units were enrolled before outcomes could steer them
+    prior_sensitive  another variant would lead under a uniform or a Jeffreys prior
+    """
+
+    sample_ratio: SampleRatio | None
+    late_share: float
+    many_late: bool
+    late_differs: bool
+    speed_differs: bool
+    enrolled_blind: bool
+    prior_sensitive: bool
+
+
+def sample_ratio(units: ArrayLike, period_weights: ArrayLike) -> SampleRatio:
+    """Test the units of each period against that period's weights, safely at every look.
+
+    The e-value averages, over variants and `TILTS`, the likelihood ratio of "this variant's odds
+    of being drawn are off by that much".
+    """
+    drawn = table("units", units)
+    weights = table("period_weights", period_weights, drawn.shape)
+    by_period, weight_sums = drawn.sum(axis=1), weights.sum(axis=1)
+    if by_period[weight_sums == 0].any():
+        raise ValueError("period_weights are all 0 in a period that has units")
+    weights = weights / (weight_sums[:, None] + TINY)
+    observed = drawn.sum(axis=0)
+    normalisers = by_period @ np.log1p(np.multiply.outer(np.expm1(TILTS), weights))
+    log_ratios = np.multiply.outer(TILTS, observed) - normalisers
+    e_value = float(np.exp(np.minimum(log_ratios, MAX_LOG)).mean())
+    worst = int(log_ratios.max(axis=0).argmax())
+    return SampleRatio(e_value >= SAMPLE_RATIO_ALARM, e_value, worst, observed, by_period @ weights)
