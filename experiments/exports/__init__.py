@@ -1,0 +1,1 @@
+"""Get results and facts out: files, the warehouse feed, the notebook and SQL views."""

@@ -1,0 +1,1 @@
+"""Read the tables that people bring. Nothing here needs Django or a database."""
