@@ -42,6 +42,7 @@ from bandit.verdicts import (
 )
 
 DEFAULT_THRESHOLDS = Thresholds()
+DATA_ALONE = Prior(1e-6, 1e-6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,8 @@ class Analysis(Estimate):
     """The goal's `Estimate`, and what follows from it.
 
     weights     for the next period; 0 for a retired variant
-    gain        conversions (or value) gained so far over an even split; avoided, if less is better
+    gain        conversions (or value) gained so far over an even split; avoided, if less is better.
+                It is a cautious estimate, and `gain_interval` is the range that it could be in
     guardrails  a finding for each guardrail, in order
     harmed      the variants proven to harm any of them
     """
@@ -57,6 +59,7 @@ class Analysis(Estimate):
     weights: Floats
     verdict: Verdict
     gain: float
+    gain_interval: tuple[float, float]
     health: Health
     guardrails: tuple[GuardrailFinding, ...]
     harmed: Flags
@@ -115,25 +118,20 @@ def analyze(
         harmed |= finding.harmed
     contending = live & ~harmed if (live & ~harmed).any() else live
 
-    speed_differs = timing.speed_differs(counts)
-    basis = closed if speed_differs else counts
-    posterior = fit(basis, kind, prior)
+    speed = timing.speed_evidence(counts)
+    settled = fit(closed, kind, prior)
+    shown = closed if speed >= timing.PROOF else counts
+    posterior = settled if shown is closed else fit(counts, kind, prior)
     ranking = posterior.rank(live, sign)
+    race = contest(closed.sums(kind), settled, settled.rank(contending, sign), sign)
 
     if mode == "fixed":
         weights = traffic.fixed_split(fixed_weights, live)
     else:
+        basis, belief = (closed, settled) if speed >= timing.HINT else (counts, posterior)
         warming = traffic.warming_up(basis, live, min_units) & contending
-        steered = contending & ~warming
-        chances = ranking[0]
-        if steered.any() and (steered != live).any():
-            chances = posterior.rank(steered, sign)[0]
-        weights = traffic.adaptive_split(mode, chances, live, warming, steered)
-
-    settled = posterior if basis is closed else fit(closed, kind, prior)
-    same_contest = basis is closed and not harmed.any()
-    settled_ranking = ranking if same_contest else settled.rank(contending, sign)
-    race = contest(closed.sums(kind), settled, settled_ranking, contending, sign)
+        shares = traffic.thompson(mode, belief, contending & ~warming, sign, thresholds.risk)
+        weights = traffic.adaptive_split(shares, live, warming)
 
     served = counts.units > 0
     ratio = None
@@ -156,23 +154,25 @@ def analyze(
         lag = max(window_days - days, 0)
         verdict = _with_outlook(verdict, race, closed, daily_units, thresholds, wait, lag)
 
+    gain, gain_interval = gain_over_even(posterior, counts.units, served, base_rate, sign)
     late_share, many_late = timing.late_share(closed)
     return Analysis(
         posterior=posterior,
         mean=posterior.mean,
         interval=posterior.interval(),
-        prob_best=ranking[0],
-        expected_loss=ranking[1],
-        lift=lifts(posterior, basis, base_rate),
+        prob_best=ranking.chances,
+        expected_loss=ranking.loss,
+        lift=lifts(posterior, shown, base_rate),
         weights=weights,
         verdict=verdict,
-        gain=sign * gain_over_even(posterior, counts.units, served, base_rate),
+        gain=gain,
+        gain_interval=gain_interval,
         health=Health(
             sample_ratio=ratio,
             late_share=late_share,
             many_late=many_late,
             late_differs=timing.late_differs(closed),
-            speed_differs=speed_differs,
+            speed_differs=speed >= timing.PROOF,
             enrolled_blind=mode == "earn" and _enrolled_blind(counts, min_units),
             prior_sensitive=kind == "conversion" and _prior_decides(posterior, prior, live, sign),
         ),
@@ -226,8 +226,7 @@ def _judge(
         units, total, squares = closed.sums(kind)
         allowed = Sums(units, total * factors, squares * factors**2)
         posterior = fit_amounts(allowed)
-        among = race.rivals | (np.arange(len(factors)) == race.leader)
-        rerun = contest(allowed, posterior, posterior.rank(among, sign), among, sign)
+        rerun = contest(allowed, posterior, posterior.rank(race.ranking.among, sign), sign)
         if rerun.leader != race.leader or claim(rerun, closed, thresholds, standing) != status:
             return Verdict("leading", race.leader, "late_conversions")
     return Verdict(status, None if status == "no_difference" else race.leader)
@@ -274,7 +273,7 @@ def _prior_decides(posterior: Posterior, prior: Prior, live: Flags, sign: float)
     if not hits.any():
         return False
     leader = (sign * posterior.mean[live]).argmax()
-    for other in (UNIFORM, Prior.jeffreys()):
+    for other in (UNIFORM, DATA_ALONE):
         merit = sign * (hits + other.alpha) / (hits + misses + other.alpha + other.beta)
         if merit.max() - merit[leader] > 1e-12:
             return True

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr
 
 from bandit.arrays import Floats, require_between
 
 POWER = 0.8  # assumed share of real improvements that are declared
 FALSE_WINS = 0.025  # share of the other experiments in which a challenger is declared all the same
+TYPICAL_WIN = 0.1  # the lift of an idea that works
+PROOF_ERRORS = 3.0  # about how many standard errors a `winner` is ahead
 DEFAULT_WORTH = 10  # the default weighs as much as this many finished experiments
 # Most changes move a metric a little and a few move it a lot: (multiple of the spread, share).
 EFFECTS = np.array([[1.0, 0.9], [5.0, 0.1]])
@@ -37,7 +40,15 @@ class Finished:
     def __post_init__(self) -> None:
         for estimate, error in self.lifts:
             require_between("a past lift", estimate, -1)
-            require_between("a past lift's error", error, 0, inclusive=True)
+            require_between("a past lift's error", error, 0)
+
+    @property
+    def worth(self) -> float:
+        """From 0 to 1: a test that was too small to find a win does not show that there is none."""
+        if self.won or not self.lifts:
+            return 1.0
+        error = min(error for _, error in self.lifts)
+        return min(float(ndtr(TYPICAL_WIN / error - PROOF_ERRORS)) / POWER, 1.0)
 
 
 @dataclass(frozen=True)
@@ -76,8 +87,9 @@ def base_rate(history: Sequence[Finished]) -> BaseRate:
     if not history:
         return DEFAULT_BASE_RATE
     # Declared wins miss some real ones and include some false ones.
-    real = (sum(past.won for past in history) - FALSE_WINS * len(history)) / (POWER - FALSE_WINS)
-    win_rate = (real + DEFAULT_WORTH * DEFAULT_BASE_RATE.win_rate) / (len(history) + DEFAULT_WORTH)
+    tried = sum(past.worth for past in history)
+    real = (sum(past.won for past in history) - FALSE_WINS * tried) / (POWER - FALSE_WINS)
+    win_rate = (real + DEFAULT_WORTH * DEFAULT_BASE_RATE.win_rate) / (tried + DEFAULT_WORTH)
 
     lifts, errors = np.array([lift for past in history for lift in past.lifts]).reshape(-1, 2).T
     steps = np.linspace(-3, 3, 61)

@@ -1,5 +1,6 @@
 """What the data say about one metric: means, P(best), expected loss and lift."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,7 +71,7 @@ def estimate(
     """Describe a metric that decides nothing, such as a secondary one. Variant 0 is the control."""
     posterior = fit(counts, kind, prior)
     live = live_variants(retired, counts.units.shape[1])
-    chances, loss = posterior.rank(live, sign_of(direction))
+    _, chances, loss, *_ = posterior.rank(live, sign_of(direction))
     lift = lifts(posterior, counts, base_rate)
     return Estimate(posterior, posterior.mean, posterior.interval(), chances, loss, lift)
 
@@ -115,16 +116,19 @@ def lifts(posterior: Posterior, counts: Counts, base_rate: BaseRate) -> tuple[Li
 
 
 def gain_over_even(
-    posterior: Posterior, units: Floats, served: Flags, base_rate: BaseRate
-) -> float:
-    """How much higher the metric's total is than under an even split of the variants `served`.
+    posterior: Posterior, units: Floats, served: Flags, base_rate: BaseRate, sign: float
+) -> tuple[float, tuple[float, float]]:
+    """How much better the total is than under an even split of the variants `served`; its range.
 
-    Differences are shrunk first. Traffic follows luck as well as merit, and taking both at face
-    value would credit the bandit with a gain between identical variants.
+    Differences are shrunk first. Traffic follows luck as well as merit, so at face value a bandit
+    seems to gain even between identical variants.
     """
     even = served * (units.sum(axis=1) / np.maximum(served.sum(axis=1), 1))[:, None]
-    moved = posterior.base @ (units - even)
     busiest = int(units.sum(axis=0).argmax())
     ratio, error, defined = log_ratios(posterior, busiest)
-    difference = posterior.mean[busiest] * np.expm1(base_rate.shrink(ratio, error))
-    return float(moved @ (difference * defined))
+    moved = sign * posterior.base @ (units - even) * defined
+    mean = posterior.mean
+    gain = float(moved @ np.expm1(base_rate.shrink(ratio, error)) * mean[busiest])
+    face_value = float(moved @ (mean - mean[busiest]))
+    reach = LIFT_ERRORS * math.hypot(*(moved * posterior.deviation))
+    return gain, (min(gain, face_value) - reach, max(gain, face_value + reach))

@@ -8,17 +8,17 @@ from numpy.typing import ArrayLike
 from bandit.arrays import TINY, Floats, table
 from bandit.sequential import MAX_LOG
 
-# Log odds by which a variant's share might be off. The smallest is about 1% of an even pair's
-# traffic; gaps under half of that never raise the alarm, however many units there are.
-TILTS = np.array([-1.5, -0.4, -0.15, -0.06, -0.02, 0.02, 0.06, 0.15, 0.4, 1.5])
-SAMPLE_RATIO_ALARM = 1000.0
+# Log odds by which a variant's share might be off. A gap under half of the smallest, such as
+# 50.1% of an even pair's units, never raises the alarm, however many units there are.
+TILTS = np.array([-0.5, -0.1, -0.05, -0.012, 0.012, 0.05, 0.1, 0.5])
+SAMPLE_RATIO_ALARM = 200.0
 
 
 @dataclass(frozen=True, eq=False)
 class SampleRatio:
     """Units per variant against what the weights should have given.
 
-    With sound randomisation `failed` is ever true in at most one experiment in a thousand.
+    With sound randomisation `failed` is ever true in at most one experiment in 200.
     `variant` is the one that is furthest off.
     """
 
@@ -39,7 +39,7 @@ class Health:
     late_differs     it differs between variants
     speed_differs    some variants convert sooner, so estimates and traffic use closed windows only
     enrolled_blind   most units were enrolled before outcomes could steer them
-    prior_sensitive  another variant would lead under a uniform or a Jeffreys prior
+    prior_sensitive  another variant would lead under a uniform prior, or on the data alone
     """
 
     sample_ratio: SampleRatio | None

@@ -21,8 +21,7 @@ def days_to_claims(
     Either is infinite when it is more than a year away.
     """
     units = closed.units.sum(axis=0) + TINY
-    mean, deviation = race.posterior.mean, race.posterior.deviation
-    size = max(abs(mean[race.leader]), deviation[race.leader])
+    deviation, size = race.posterior.deviation, race.ranking.size
     worth = np.minimum(race.posterior.alpha + race.posterior.beta, units) + TINY
     variance = (deviation / size) ** 2 / (1 + np.multiply.outer(HORIZONS, daily_units / worth))
     errors = np.sqrt(variance[:, race.rivals] + variance[:, race.leader, None])
@@ -30,7 +29,7 @@ def days_to_claims(
 
     # The sum of the pairwise losses overstates the loss, so only its rate of fall is used.
     pairwise = (errors * (np.exp(-z * z / 2) / math.sqrt(2 * math.pi) - z * ndtr(-z))).sum(axis=1)
-    safe = race.risk * pairwise <= thresholds.risk * pairwise[0]
+    safe = race.ranking.risk * pairwise <= thresholds.risk * pairwise[0]
     daily_conversions = daily_units.sum() * closed.conversions.sum() / units.sum()
     safe &= HORIZONS * daily_conversions >= conversions_short(
         closed, race, thresholds.min_conversions

@@ -1,6 +1,8 @@
 """The posterior of each variant's mean, for every kind of metric."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv, betaln, xlog1py, xlogy
@@ -12,6 +14,23 @@ from bandit.integrals import integrate
 from bandit.priors import Prior
 
 HEADROOM = 1000.0  # a Beta stretched this far past its mean is a Gamma, for all purposes
+
+
+class Ranking(NamedTuple):
+    """A contest `among` some variants. The leader has the least expected loss.
+
+    `size` is the magnitude of the leader's mean, against which losses and gaps are measured.
+    """
+
+    among: Flags
+    chances: Floats
+    loss: Floats
+    leader: int
+    size: float
+
+    @property
+    def risk(self) -> float:
+        return float(self.loss[self.leader]) / self.size
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +47,15 @@ class Posterior:
     base: Floats
     scale: float = 1.0
     offset: float = 0.0
+    _rankings: dict[tuple[bytes, float], Ranking] = field(
+        default_factory=dict, init=False, repr=False
+    )
 
-    @property
+    @cached_property
     def mean(self) -> Floats:
         return self.offset + self.scale * self.alpha / (self.alpha + self.beta)
 
-    @property
+    @cached_property
     def deviation(self) -> Floats:
         size = self.alpha + self.beta
         return self.scale * np.sqrt(self.alpha * self.beta / (size + 1)) / size
@@ -44,12 +66,18 @@ class Posterior:
         bounds: Floats = betaincinv(self.alpha[:, None], self.beta[:, None], tails)
         return self.offset + self.scale * bounds
 
-    def rank(self, among: Flags, sign: float) -> tuple[Floats, Floats]:
+    def rank(self, among: Flags, sign: float) -> Ranking:
         """P(best) and expected loss in a contest between the variants marked in `among`.
 
         Groups that never ran together are not ranked against each other: each gets a share of
         P(best) that goes by its size alone.
         """
+        key = (among.tobytes(), sign)
+        if key not in self._rankings:
+            self._rankings[key] = self._rank(among, sign)
+        return self._rankings[key]
+
+    def _rank(self, among: Flags, sign: float) -> Ranking:
         alpha, beta = (self.alpha, self.beta) if sign > 0 else (self.beta, self.alpha)
         chances = np.zeros(len(alpha))
         chances[among], loss = integrate(alpha[among], beta[among])
@@ -60,7 +88,9 @@ class Posterior:
                     chances[members] = within * members.sum() / among.sum()
         merit = alpha / (alpha + beta)
         highest = loss[0] + merit[among][0]
-        return chances, self.scale * np.maximum(highest - merit, 0)
+        leader = int(np.where(among, merit, -1).argmax())
+        size = float(max(abs(self.mean[leader]), self.deviation[leader]))
+        return Ranking(among, chances, self.scale * np.maximum(highest - merit, 0), leader, size)
 
     def linked_to(self, variant: int) -> Flags:
         return next(group for group in self.groups if group[variant])

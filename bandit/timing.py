@@ -6,7 +6,10 @@ from bandit.arrays import TINY, Floats
 from bandit.counts import Counts, Sums
 from bandit.sequential import Score, score
 
-DIFFERS = 50.0  # e-value per comparison at which timing is taken to differ
+# E-values per comparison. Waiting for closed windows is cheap, so traffic does it on a hint;
+# figures change, and people are warned, only on proof.
+HINT = 10.0
+PROOF = 200.0
 SUSPECT = 1.5  # standard errors at which a claim must survive an allowance for timing
 MANY_LATE = 0.2
 MIN_LATE = 20
@@ -18,14 +21,14 @@ MEAN_DELAY = 1 / _SPEEDS - 1 / np.expm1(_SPEEDS)
 SHARE_INSIDE = -np.expm1(-_SPEEDS)
 
 
-def speed_differs(counts: Counts) -> bool:
-    """Whether, among units exposed in the same periods, some variant's convert sooner."""
-    return _differs(_delays(counts), counts)
+def speed_evidence(counts: Counts) -> float:
+    """Evidence that, among units exposed in the same periods, some variant's convert sooner."""
+    return _evidence(_delays(counts), counts)
 
 
 def late_differs(closed: Counts) -> bool:
     """Whether a larger share of some variant's conversions misses the window."""
-    return _differs(_lateness(closed), closed)
+    return _evidence(_lateness(closed), closed) >= PROOF
 
 
 def late_share(closed: Counts) -> tuple[float, bool]:
@@ -62,12 +65,12 @@ def _flatters(leader: Score, sign: float) -> Floats:
     return (-sign * leader.z > SUSPECT).astype(np.float64)
 
 
-def _differs(sums: Sums | None, counts: Counts) -> bool:
+def _evidence(sums: Sums | None, counts: Counts) -> float:
     if sums is None:
-        return False
+        return 0.0
     against = score(sums, int(counts.conversions.sum(axis=0).argmax()))
     either_way = Score(np.abs(against.excess), against.variance).e_values(1)
-    return bool(either_way.max() >= DIFFERS * max(len(either_way) - 1, 1))
+    return float(either_way.max()) / max(len(either_way) - 1, 1)
 
 
 def _delays(counts: Counts) -> Sums | None:

@@ -1,14 +1,19 @@
 """The next period's weights, and when a new period is worth opening."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bandit.arrays import Flags, Floats, Mode, numbers, per_variant, require_between
 from bandit.counts import Counts
+from bandit.posterior import Posterior
 
-FLOOR = 0.01  # shared by all live variants, so that none is ever out of the running
+FLOOR = 0.005  # shared by all live variants, so that none is ever out of the running
 WARM_UP_CONVERSIONS = 10  # per live variant, counted over all of them
-LEADER_SHARE = 0.5
+CHALLENGE = {"earn": 0.08, "learn": 0.5}  # the share of draws that go to a second choice
+SCEPTICISM = 50.0  # made-up conversions per variant at the common rate: lifts of about 14%
+SHARPNESS = 2.5  # the posterior's variance is divided by this
 
 MIN_PERIOD_UNITS = 50
 MIN_PERIOD_SHARE = 0.02  # of all units so far, so periods grow with the logarithm of traffic
@@ -35,31 +40,57 @@ def warming_up(counts: Counts, live: Flags, min_units: float) -> Flags:
     return short
 
 
-def adaptive_split(
-    mode: Mode, chances: Floats, live: Flags, warming: Flags, steered: Flags
-) -> Floats:
-    """Give each warming variant an even share, and the steered ones the rest by their `chances`.
-
-    A live variant that is neither, because it harms a guardrail, is left with the floor.
-    """
+def adaptive_split(shares: Floats, live: Flags, warming: Flags) -> Floats:
+    """Give each warming variant an even share, each other the floor, and the rest by `shares`."""
     even = 1 / live.sum()
     weights: Floats = np.where(warming, even, FLOOR * even * live)
-    if steered.any():
-        shares = chances[steered] if mode == "earn" else top_two(chances[steered])
-        weights[steered] += shares * (1 - weights.sum())
+    weights += shares * (1 - weights.sum())
     weights /= weights.sum()
     return weights
 
 
-def top_two(chances: Floats) -> Floats:
-    """Top-two Thompson sampling: draw the best, and half the time draw again until it differs."""
-    if len(chances) == 1:
-        return chances
+def thompson(mode: Mode, posterior: Posterior, among: Flags, sign: float, risk: float) -> Floats:
+    """Each variant's chance of being drawn from `among` those marked.
+
+    `earn` stops challenging its leader once shipping it is within `risk`. Without that small
+    share, it would settle just short of ever being able to say so.
+    """
+    if among.sum() <= 1:
+        return among.astype(np.float64)
+    ranking = posterior.rank(among, sign)
+    shares = ranking.chances
+    if mode == "earn":
+        shares = reshaped(posterior, among).rank(among, sign).chances
+        if ranking.risk < risk:
+            return shares
+    second = np.zeros(len(among))
+    second[among] = second_choice(ranking.chances[among])
+    return shares + CHALLENGE[mode] * (second - shares)
+
+
+def reshaped(posterior: Posterior, among: Flags) -> Posterior:
+    """The posterior that `earn` samples from: slower to believe a gap, then quicker to act on it.
+
+    Plain Thompson sampling chases early luck, because its priors do not know that variants are
+    usually alike, and later goes on testing what it already knows. Mending only the second would
+    make the worst runs worse.
+    """
+    hits, misses = posterior.alpha[among].sum(), posterior.beta[among].sum()
+    pull = SCEPTICISM / min(hits, misses)
+    return replace(
+        posterior,
+        alpha=SHARPNESS * (posterior.alpha + pull * hits),
+        beta=SHARPNESS * (posterior.beta + pull * misses),
+    )
+
+
+def second_choice(chances: Floats) -> Floats:
+    """Top-two sampling's challenger: draw the best, then draw again until it is another."""
     chances = chances + 1e-12  # below the integrals' error, rivals are alike
-    odds = chances / (chances.sum() - chances)
-    second = chances * (odds @ (1 - np.eye(len(odds))))
-    shares: Floats = LEADER_SHARE * chances + (1 - LEADER_SHARE) * second / second.sum()
-    return shares
+    others = 1 - np.eye(len(chances))
+    second: Floats = chances * (chances / (chances @ others) @ others)
+    second /= second.sum()
+    return second
 
 
 def should_open_period(

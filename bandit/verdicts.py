@@ -8,8 +8,8 @@ import numpy as np
 
 from bandit.arrays import Flags, Floats, require_between
 from bandit.counts import Counts, Sums
-from bandit.posterior import Posterior
-from bandit.sequential import Score, boundary, score
+from bandit.posterior import Posterior, Ranking
+from bandit.sequential import boundary, score
 
 Status = Literal["collecting", "leading", "safe_to_ship", "winner", "no_difference", "unhealthy"]
 Reason = Literal[
@@ -39,7 +39,7 @@ class Thresholds:
 
     error_rate: float = 0.05
     risk: float = 0.001
-    min_conversions: float = 100
+    min_conversions: float = 150
     min_effect: float = 0.02
 
     def __post_init__(self) -> None:
@@ -91,12 +91,10 @@ class Contest:
     """The leader among the contending variants, measured against each of its rivals."""
 
     posterior: Posterior
-    chances: Floats
+    ranking: Ranking
     leader: int
     rivals: Flags
-    score: Score
     e_values: Floats
-    risk: float
     gaps: Floats  # the leader's advantage, as a share of its mean
     errors: Floats  # and the standard errors of those
 
@@ -105,26 +103,19 @@ class Contest:
         return float((np.abs(self.gaps[self.rivals]) + reach * self.errors[self.rivals]).max())
 
 
-def contest(
-    sums: Sums, posterior: Posterior, ranking: tuple[Floats, Floats], among: Flags, sign: float
-) -> Contest:
-    chances, loss = ranking
-    leader = int(np.where(among, loss, np.inf).argmin())
-    rivals = among.copy()
+def contest(sums: Sums, posterior: Posterior, ranking: Ranking, sign: float) -> Contest:
+    leader = ranking.leader
+    rivals = ranking.among.copy()
     rivals[leader] = False
-    against = score(sums, leader)
     mean, deviation = posterior.mean, posterior.deviation
-    size = max(abs(mean[leader]), deviation[leader])
     return Contest(
         posterior=posterior,
-        chances=chances,
+        ranking=ranking,
         leader=leader,
         rivals=rivals,
-        score=against,
-        e_values=against.e_values(sign),
-        risk=float(loss[leader] / size),
-        gaps=sign * (mean[leader] - mean) / size,
-        errors=np.hypot(deviation, deviation[leader]) / size,
+        e_values=score(sums, leader).e_values(sign),
+        gaps=sign * (mean[leader] - mean) / ranking.size,
+        errors=np.hypot(deviation, deviation[leader]) / ranking.size,
     )
 
 
@@ -148,14 +139,13 @@ def claim(race: Contest, closed: Counts, thresholds: Thresholds, standing: Statu
     if race.difference(thresholds.error_rate) < slack * thresholds.min_effect:
         return "no_difference"
     slack = KEEP_SAFE if standing in CLAIMS else 1
-    return "safe_to_ship" if race.risk < slack * thresholds.risk else "leading"
+    return "safe_to_ship" if race.ranking.risk < slack * thresholds.risk else "leading"
 
 
 def conversions_short(closed: Counts, race: Contest, per_variant: float) -> float:
     """How many more conversions the contenders need to have `per_variant` each, on average."""
-    conversions = closed.conversions.sum(axis=0)
-    seen = conversions[race.rivals].sum() + conversions[race.leader]
-    return float(per_variant * (race.rivals.sum() + 1) - seen)
+    among = race.ranking.among
+    return float(per_variant * among.sum() - closed.conversions.sum(axis=0) @ among)
 
 
 def evidence(race: Contest, closed: Counts, thresholds: Thresholds) -> Evidence:
@@ -163,7 +153,7 @@ def evidence(race: Contest, closed: Counts, thresholds: Thresholds) -> Evidence:
     return Evidence(
         units=tuple(closed.units.sum(axis=0).tolist()),
         conversions=tuple(closed.conversions.sum(axis=0).tolist()),
-        prob_best=tuple(race.chances.tolist()),
+        prob_best=tuple(race.ranking.chances.tolist()),
         leader=race.leader,
         e_values=tuple(
             e_value if rival else None
@@ -171,7 +161,7 @@ def evidence(race: Contest, closed: Counts, thresholds: Thresholds) -> Evidence:
         ),
         e_value=float(race.e_values[race.rivals].min()) if contested else None,
         e_value_needed=e_value_needed(len(race.rivals), thresholds),
-        risk=race.risk,
+        risk=race.ranking.risk,
         difference=race.difference(thresholds.error_rate) if contested else None,
         thresholds=thresholds,
     )

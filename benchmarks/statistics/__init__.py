@@ -1,0 +1,1 @@
+"""Simulations that hold the statistics to their targets. See docs/statistics.md."""
