@@ -37,7 +37,6 @@ from bandit.verdicts import (
     Verdict,
     claim,
     contest,
-    conversions_short,
     evidence,
 )
 
@@ -203,7 +202,7 @@ def _still_collecting(
     units = closed.units.sum(axis=0)
     if units[race.rivals].min(initial=units[race.leader]) < max(min_units, 1):
         return "units"
-    if conversions_short(closed, race, traffic.WARM_UP_CONVERSIONS) > 0:
+    if race.conversions(closed) < traffic.WARM_UP_CONVERSIONS * race.ranking.among.sum():
         return "conversions"
     if not race.posterior.linked_to(race.leader)[race.rivals].all():
         return "not_compared"

@@ -67,7 +67,7 @@ def simulate(
     min_days: float = 7,
     window_days: float = 3,
     thresholds: Thresholds = DEFAULT_THRESHOLDS,
-    runs: int = 24,
+    runs: int = 30,
     seed: int = 0,
 ) -> Plan:
     """Forecast an experiment in which the last variant beats the others' `rate` by `lift`.

@@ -14,6 +14,7 @@ from bandit.integrals import integrate
 from bandit.priors import Prior
 
 HEADROOM = 1000.0  # a Beta stretched this far past its mean is a Gamma, for all purposes
+MAX_SHAPE = 1e11  # no mean is claimed to more than five or six digits
 
 
 class Ranking(NamedTuple):
@@ -122,12 +123,12 @@ def fit_amounts(sums: Sums) -> Posterior:
     own_mean = total.sum(axis=0) / (enrolled + TINY)
     own_variance = np.maximum(sums.squares.sum(axis=0) / (enrolled + TINY) - own_mean**2, 0)
     variance = float(own_variance @ enrolled / enrolled.sum())
-    lowest = min(own_mean.min(), (total.sum(axis=1) / (units.sum(axis=1) + TINY)).min())
+    lowest = (total / np.maximum(units, 1)).min()
     # Where amounts add up to a loss, lift them all clear of zero and lower the answer again.
     shift = float(variance**0.5 - 2 * lowest) if lowest < 0 else 0.0
     mean = float(total.sum() / enrolled.sum()) + shift
-    # As if one more unit had differed by the mean: amounts that never vary are still not exact.
-    pooled = variance / mean + mean / enrolled.sum()
+    # Amounts that have not varied so far are still not known exactly.
+    pooled = variance / mean + mean * (enrolled.sum() ** -2 + enrolled.sum() / MAX_SHAPE)
     # A variant that has not met its large orders yet borrows its rivals' spread.
     dispersion = np.maximum(pooled, own_variance / (own_mean + shift + TINY))
 

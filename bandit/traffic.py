@@ -11,7 +11,7 @@ from bandit.posterior import Posterior
 
 FLOOR = 0.005  # shared by all live variants, so that none is ever out of the running
 WARM_UP_CONVERSIONS = 10  # per live variant, counted over all of them
-CHALLENGE = {"earn": 0.08, "learn": 0.5}  # the share of draws that go to a second choice
+CHALLENGE = {"earn": 0.1, "learn": 0.5}  # the share of draws that go to a second choice
 SCEPTICISM = 50.0  # made-up conversions per variant at the common rate: lifts of about 14%
 SHARPNESS = 2.5  # the posterior's variance is divided by this
 

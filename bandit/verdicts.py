@@ -33,13 +33,13 @@ class Thresholds:
 
     error_rate       the most that `winner` may be wrong, however often anyone looks
     risk             `safe_to_ship` needs an expected loss below this share of the leader's mean
-    min_conversions  and this many conversions per contending variant, counted over all of them
+    min_conversions  and this many conversions among the contending variants
     min_effect       `no_difference` needs every relative difference shown to be below this
     """
 
     error_rate: float = 0.05
     risk: float = 0.001
-    min_conversions: float = 150
+    min_conversions: float = 600
     min_effect: float = 0.02
 
     def __post_init__(self) -> None:
@@ -98,6 +98,9 @@ class Contest:
     gaps: Floats  # the leader's advantage, as a share of its mean
     errors: Floats  # and the standard errors of those
 
+    def conversions(self, closed: Counts) -> float:
+        return float(closed.conversions.sum(axis=0) @ self.ranking.among)
+
     def difference(self, error_rate: float) -> float:
         reach = boundary(self.errors[self.rivals] ** -2, 2 * self.rivals.sum() / error_rate)
         return float((np.abs(self.gaps[self.rivals]) + reach * self.errors[self.rivals]).max())
@@ -133,19 +136,13 @@ def claim(race: Contest, closed: Counts, thresholds: Thresholds, standing: Statu
     needed = e_value_needed(len(race.rivals), thresholds)
     if race.e_values[race.rivals].min() >= (math.sqrt(needed) if standing == "winner" else needed):
         return "winner"
-    if conversions_short(closed, race, thresholds.min_conversions) > 0:
+    if race.conversions(closed) < thresholds.min_conversions:
         return "leading"
     slack = 1.25 if standing == "no_difference" else 1
     if race.difference(thresholds.error_rate) < slack * thresholds.min_effect:
         return "no_difference"
-    slack = KEEP_SAFE if standing in CLAIMS else 1
+    slack = KEEP_SAFE if standing in ("safe_to_ship", "winner") else 1
     return "safe_to_ship" if race.ranking.risk < slack * thresholds.risk else "leading"
-
-
-def conversions_short(closed: Counts, race: Contest, per_variant: float) -> float:
-    """How many more conversions the contenders need to have `per_variant` each, on average."""
-    among = race.ranking.among
-    return float(per_variant * among.sum() - closed.conversions.sum(axis=0) @ among)
 
 
 def evidence(race: Contest, closed: Counts, thresholds: Thresholds) -> Evidence:

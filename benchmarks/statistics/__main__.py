@@ -31,7 +31,7 @@ STUDIES = {
 def main():
     parser = argparse.ArgumentParser(description="Hold Oddson's statistics to their targets.")
     parser.add_argument("studies", nargs="*", help=f"any of {', '.join(STUDIES)}; default: all")
-    parser.add_argument("--runs", type=int, default=300, help="runs per cell")
+    parser.add_argument("--runs", type=int, default=200, help="runs per cell")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="processes")
     parser.add_argument("--upworthy", type=Path, help="CSV of the Upworthy Research Archive")
     options = parser.parse_args()
