@@ -1,6 +1,5 @@
 """`analyze`: from an experiment's tallies to everything that is shown or acted on."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -21,27 +20,20 @@ from bandit.arrays import (
     table,
 )
 from bandit.base_rates import DEFAULT_BASE_RATE, BaseRate
-from bandit.counts import Counts, Sums, require_within
+from bandit.counts import Counts, require_within
 from bandit.estimates import Estimate, fit, gain_over_even, lifts, live_variants
 from bandit.guardrails import Guardrail, GuardrailFinding, check_guardrails
-from bandit.health import Health, sample_ratio
-from bandit.outlook import days_to_claims
-from bandit.posterior import Posterior, fit_amounts
+from bandit.health import Health, enrolled_blind, prior_decides, sample_ratio
+from bandit.judge import Judge
 from bandit.priors import UNIFORM, Prior
 from bandit.verdicts import (
-    CLAIMS,
-    Contest,
-    Reason,
-    Status,
     Thresholds,
     Verdict,
-    claim,
     contest,
     evidence,
 )
 
 DEFAULT_THRESHOLDS = Thresholds()
-DATA_ALONE = Prior(1e-6, 1e-6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,20 +130,20 @@ def analyze(
         ratio = sample_ratio(counts.units, period_weights)
         served = table("period_weights", period_weights) > 0
 
+    judge = Judge(race, closed, kind, sign, thresholds)
     wait = 0.0 if days is None else max(min_days - days, 0)
     if ratio and ratio.failed:
         verdict = Verdict("unhealthy", reason="sample_ratio")
     elif events_stopped:
         verdict = Verdict("unhealthy", reason="no_events")
-    elif reason := _still_collecting(race, closed, min_units, wait):
+    elif reason := judge.missing(min_units) or ("min_days" if wait else None):
         verdict = Verdict("collecting", reason=reason)
     else:
-        verdict = _judge(race, closed, kind, sign, thresholds, previous)
+        verdict = judge.verdict(previous)
     verdict = replace(verdict, evidence=evidence(race, closed, thresholds))
-    if days and counts.units.any():
+    if days:
         daily_units = weights * counts.units.sum() / days
-        lag = max(window_days - days, 0)
-        verdict = _with_outlook(verdict, race, closed, daily_units, thresholds, wait, lag)
+        verdict = judge.with_outlook(verdict, daily_units, wait, max(window_days - days, 0))
 
     gain, gain_interval = gain_over_even(posterior, counts.units, served, base_rate, sign)
     late_share, many_late = timing.late_share(closed)
@@ -172,8 +164,8 @@ def analyze(
             many_late=many_late,
             late_differs=timing.late_differs(closed),
             speed_differs=speed >= timing.PROOF,
-            enrolled_blind=mode == "earn" and _enrolled_blind(counts, min_units),
-            prior_sensitive=kind == "conversion" and _prior_decides(posterior, prior, live, sign),
+            enrolled_blind=mode == "earn" and enrolled_blind(counts, min_units),
+            prior_sensitive=kind == "conversion" and prior_decides(posterior, prior, live, sign),
         ),
         guardrails=findings,
         harmed=harmed,
@@ -194,86 +186,3 @@ def _checked_part(closed: Counts, counts: Counts) -> Counts:
     require_shape("closed", closed.units.shape, counts.units.shape)
     require_within("closed units", closed.units, counts.units)
     return closed
-
-
-def _still_collecting(
-    race: Contest, closed: Counts, min_units: float, wait: float
-) -> Reason | None:
-    units = closed.units.sum(axis=0)
-    if units[race.rivals].min(initial=units[race.leader]) < max(min_units, 1):
-        return "units"
-    if race.conversions(closed) < traffic.WARM_UP_CONVERSIONS * race.ranking.among.sum():
-        return "conversions"
-    if not race.posterior.linked_to(race.leader)[race.rivals].all():
-        return "not_compared"
-    return "min_days" if wait else None
-
-
-def _judge(
-    race: Contest,
-    closed: Counts,
-    kind: Kind,
-    sign: float,
-    thresholds: Thresholds,
-    previous: Verdict | None,
-) -> Verdict:
-    if not race.rivals.any():
-        return Verdict("leading", race.leader, "no_rival")
-    standing = previous.status if previous and previous.variant in (race.leader, None) else None
-    status: Status = claim(race, closed, thresholds, standing)
-    if status in CLAIMS and ((factors := timing.allowance(closed, race.leader, sign)) != 1).any():
-        units, total, squares = closed.sums(kind)
-        allowed = Sums(units, total * factors, squares * factors**2)
-        posterior = fit_amounts(allowed)
-        rerun = contest(allowed, posterior, posterior.rank(race.ranking.among, sign), sign)
-        if rerun.leader != race.leader or claim(rerun, closed, thresholds, standing) != status:
-            return Verdict("leading", race.leader, "late_conversions")
-    return Verdict(status, None if status == "no_difference" else race.leader)
-
-
-def _with_outlook(
-    verdict: Verdict,
-    race: Contest,
-    closed: Counts,
-    daily_units: Floats,
-    thresholds: Thresholds,
-    wait: float,
-    lag: float,
-) -> Verdict:
-    if verdict.status in ("winner", "no_difference", "unhealthy") or not race.rivals.any():
-        return verdict
-    if verdict.reason in ("late_conversions", "not_compared") or not closed.conversions.any():
-        return verdict
-    safe, proven = (
-        max(span + lag, wait) for span in days_to_claims(race, closed, daily_units, thresholds)
-    )
-    soonest = proven if verdict.status == "safe_to_ship" else min(safe, proven)
-    return replace(
-        verdict,
-        days_left=soonest if math.isfinite(soonest) else None,
-        days_to_winner=proven if math.isfinite(proven) else None,
-    )
-
-
-def _enrolled_blind(counts: Counts, min_units: float) -> bool:
-    """Whether the opening split took most of the units, and far more than warming up needs."""
-    if not counts.units.any():
-        return False
-    first = counts.units.any(axis=1).argmax()
-    opening, variants = counts.units[first].sum(), counts.units.shape[1]
-    return bool(
-        opening > max(counts.units.sum() / 2, 10 * min_units * variants)
-        and counts.conversions[first].sum() > 10 * traffic.WARM_UP_CONVERSIONS * variants
-    )
-
-
-def _prior_decides(posterior: Posterior, prior: Prior, live: Flags, sign: float) -> bool:
-    hits, misses = posterior.alpha[live] - prior.alpha, posterior.beta[live] - prior.beta
-    if not hits.any():
-        return False
-    leader = (sign * posterior.mean[live]).argmax()
-    for other in (UNIFORM, DATA_ALONE):
-        merit = sign * (hits + other.alpha) / (hits + misses + other.alpha + other.beta)
-        if merit.max() - merit[leader] > 1e-12:
-            return True
-    return False

@@ -15,6 +15,7 @@ Mode = Literal["earn", "learn", "fixed"]
 
 MODES: tuple[Mode, ...] = get_args(Mode)
 TINY = 1e-300  # keeps 0 / 0 at 0
+MAX_UNITS = 1e13  # the integrals lose their precision beyond this
 
 
 def numbers(name: str, values: ArrayLike, *, signed: bool = False) -> Floats:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bandit.arrays import Floats, Kind, require_choice, table
+from bandit.arrays import MAX_UNITS, Floats, Kind, require_between, require_choice, table
 
 
 class Sums(NamedTuple):
@@ -54,6 +54,7 @@ class Counts:
         if (delay is None) != (delay_squares is None):
             raise ValueError("delay and delay_squares must be given together")
         exposed = table("units", units)
+        require_between("the number of units", exposed.sum(), 0, MAX_UNITS, inclusive=True)
         object.__setattr__(self, "units", exposed)
         object.__setattr__(self, "conversions", table("conversions", conversions, exposed.shape))
         for name, values in (

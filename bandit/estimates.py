@@ -98,7 +98,8 @@ def log_ratios(posterior: Posterior, reference: int) -> tuple[Floats, Floats, Fl
     mean = np.where(positive, mean, 1)
     relative = deviation / mean
     defined = positive & positive[reference] & posterior.linked_to(reference)
-    return np.log(mean / mean[reference]), np.hypot(relative, relative[reference]), defined
+    ratio = np.clip(np.log(mean / mean[reference]), -30, 30)  # or a lift could round to -100%
+    return ratio, np.hypot(relative, relative[reference]), defined
 
 
 def lifts(posterior: Posterior, counts: Counts, base_rate: BaseRate) -> tuple[Lift | None, ...]:

@@ -1,7 +1,9 @@
 """Metrics that a variant must not harm."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from bandit.arrays import Direction, Flags, Floats, Kind, require_shape, sign_of
 from bandit.counts import Counts
@@ -10,11 +12,16 @@ from bandit.sequential import score
 
 @dataclass(frozen=True)
 class Guardrail:
-    """A metric's counts over closed windows. `direction` is the way that is better."""
+    """A metric's counts over closed windows. `direction` is the way that is better.
+
+    `flagged` holds the variants that were found to harm it last time. They stay flagged on weaker
+    evidence, so that one does not win its traffic back on a single good hour.
+    """
 
     closed: Counts
     kind: Kind = "conversion"
     direction: Direction = "up"
+    flagged: Collection[int] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,5 +44,8 @@ def check_guardrails(
         require_shape("a guardrail", shape, (shape[0], variants))
         control = score(guardrail.closed.sums(guardrail.kind), 0)
         e_values = control.e_values(sign_of(guardrail.direction))
-        findings.append(GuardrailFinding(e_values >= needed, e_values, needed))
+        bars = np.array(
+            [needed**0.5 if k in guardrail.flagged else needed for k in range(variants)]
+        )
+        findings.append(GuardrailFinding(e_values >= bars, e_values, needed))
     return tuple(findings)

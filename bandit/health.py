@@ -5,13 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bandit.arrays import TINY, Floats, table
+from bandit.arrays import TINY, Flags, Floats, table
+from bandit.counts import Counts
+from bandit.posterior import Posterior
+from bandit.priors import UNIFORM, Prior
 from bandit.sequential import MAX_LOG
+from bandit.traffic import WARM_UP_CONVERSIONS
 
 # Log odds by which a variant's share might be off. A gap under half of the smallest, such as
 # 50.1% of an even pair's units, never raises the alarm, however many units there are.
 TILTS = np.array([-0.5, -0.1, -0.05, -0.012, 0.012, 0.05, 0.1, 0.5])
 SAMPLE_RATIO_ALARM = 200.0
+DATA_ALONE = Prior(1e-6, 1e-6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,3 +74,28 @@ def sample_ratio(units: ArrayLike, period_weights: ArrayLike) -> SampleRatio:
     e_value = float(np.exp(np.minimum(log_ratios, MAX_LOG)).mean())
     worst = int(log_ratios.max(axis=0).argmax())
     return SampleRatio(e_value >= SAMPLE_RATIO_ALARM, e_value, worst, observed, by_period @ weights)
+
+
+def enrolled_blind(counts: Counts, min_units: float) -> bool:
+    """Whether the opening split took most of the units, and far more than warming up needs."""
+    if not counts.units.any():
+        return False
+    first = counts.units.any(axis=1).argmax()
+    opening, variants = counts.units[first].sum(), counts.units.shape[1]
+    return bool(
+        opening > max(counts.units.sum() / 2, 10 * min_units * variants)
+        and counts.conversions[first].sum() > 10 * WARM_UP_CONVERSIONS * variants
+    )
+
+
+def prior_decides(posterior: Posterior, prior: Prior, live: Flags, sign: float) -> bool:
+    """Whether the best posterior mean would be another variant's under a neutral prior."""
+    hits, misses = posterior.alpha[live] - prior.alpha, posterior.beta[live] - prior.beta
+    if not hits.any():
+        return False
+    leader = (sign * posterior.mean[live]).argmax()
+    for other in (UNIFORM, DATA_ALONE):
+        merit = sign * (hits + other.alpha) / (hits + misses + other.alpha + other.beta)
+        if merit.max() - merit[leader] > 1e-12:
+            return True
+    return False

@@ -7,7 +7,7 @@ With f and F the densities and distribution functions,
 
 The integrals run over the logit of the rate, where every Beta is smooth and has one peak. Nothing
 below the highest of the variants' lower tails can be the maximum, so the panels start there, each
-as wide as the narrowest variant that still has mass allows. The error is about 1e-11.
+as wide as the narrowest variant that still has mass allows. The error stays below 1e-9.
 """
 
 import math
@@ -17,14 +17,15 @@ from numpy.polynomial import legendre
 from numpy.typing import ArrayLike
 from scipy.special import betainc, betaln, expit, log_expit
 
-from bandit.arrays import Floats, numbers, require_shape
+from bandit.arrays import MAX_UNITS, Floats, numbers, require_shape
 
+MIN_SHAPE = 1e-7
 TAIL = 27.0  # a density ends where it has fallen to exp(-TAIL) of its peak
-ORDER = 20
-PANEL_SPREADS = 3.0
+ORDER = 20  # nodes per panel
+PANEL_SPREADS = 3.0  # a panel's width, in standard deviations
 BEND = 30.0  # beyond this logit, every log density is a straight line
 BEND_WIDTH = 3.0
-UNDERFLOW = 600.0
+UNDERFLOW = 600.0  # a logit whose rate is about to round to 0
 
 
 def _panel_rule() -> tuple[Floats, Floats, Floats]:
@@ -54,8 +55,8 @@ def prob_best_and_loss(alpha: ArrayLike, beta: ArrayLike) -> tuple[Floats, Float
     if a.ndim != 1 or not a.size:
         raise ValueError(f"alpha must hold one number per variant, but has shape {a.shape}")
     require_shape("beta", b.shape, a.shape)
-    if not (a.all() and b.all()):
-        raise ValueError("alpha and beta must be above 0")
+    if min(a.min(), b.min()) < MIN_SHAPE or max(a.max(), b.max()) > MAX_UNITS:
+        raise ValueError(f"alpha and beta must be above 0: from {MIN_SHAPE:g} to {MAX_UNITS:g}")
     return integrate(a, b)
 
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
-from bandit.arrays import require_between
+from bandit.arrays import MAX_UNITS, require_between
+from bandit.integrals import MIN_SHAPE
 
 
 @dataclass(frozen=True)
@@ -14,8 +15,8 @@ class Prior:
     beta: float = 1.0
 
     def __post_init__(self) -> None:
-        require_between("the prior's alpha", self.alpha, 0)
-        require_between("the prior's beta", self.beta, 0)
+        require_between("the prior's alpha", self.alpha, MIN_SHAPE, MAX_UNITS)
+        require_between("the prior's beta", self.beta, MIN_SHAPE, MAX_UNITS)
 
     @classmethod
     def uniform(cls) -> Self:

@@ -88,6 +88,7 @@ def test_when_nobody_or_everybody_converts_no_variant_is_favoured(rate):
         ({"units": [[-1, 10]]}, "units must not be negative"),
         ({"conversions": [[np.nan, 1]]}, "conversions must be finite"),
         ({"units": [[np.inf, 10]]}, "units must be finite"),
+        ({"units": [[1e300, 10]]}, "number of units must be at least 0 and at most"),
         ({"conversions": [[1, 1, 1]]}, "conversions has shape"),
         ({"units": [[1, 2], [3]]}, "units must be numbers"),
         ({"units": 5}, r"shape \(periods, variants\)"),

@@ -31,9 +31,9 @@ def test_one_period_is_the_conjugate_update(prior, alpha, beta, conversions):
     assert result.alpha == pytest.approx(exact.args[0])
     assert result.beta == pytest.approx(exact.args[1])
     assert result.mean == pytest.approx(exact.mean())
-    assert result.interval.T == pytest.approx(np.array(exact.interval(0.95)))
+    assert pytest.approx(np.array(exact.interval(0.95))) == result.interval.T
     x, density = result.curves()
-    assert density.T == pytest.approx(exact.pdf(x.T))
+    assert pytest.approx(exact.pdf(x.T)) == density.T
 
 
 def test_a_fixed_split_loses_nothing_by_being_cut_into_periods():

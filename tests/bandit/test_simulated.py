@@ -1,4 +1,4 @@
-"""A quick, seeded cut of benchmarks/statistics: whole experiments, with a look after each period."""
+"""A quick, seeded cut of benchmarks/statistics: whole experiments, looked at every period."""
 
 from dataclasses import replace
 

@@ -125,6 +125,15 @@ def test_a_variant_that_harms_a_guardrail_is_never_recommended():
     assert said(result).endswith("guardrail: Red.")
 
 
+def test_a_flagged_variant_stays_flagged_on_weaker_evidence():
+    def harmed(flagged):
+        guardrail = Guardrail(Counts(CLEAR[0], [[600, 515]]), flagged=flagged)
+        return bandit.analyze(*CLEAR, guardrails=[guardrail]).harmed.tolist()
+
+    assert harmed([]) == [False, False]
+    assert harmed([1]) == [False, True]
+
+
 def test_the_control_alone_is_no_winner():
     result = bandit.analyze(*CLEAR, guardrails=[Guardrail(Counts(CLEAR[0], [[900, 500]]))])
     assert (result.verdict.status, result.verdict.variant) == ("leading", 0)
