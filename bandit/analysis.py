@@ -143,7 +143,12 @@ def analyze(
     verdict = replace(verdict, evidence=evidence(race, closed, thresholds))
     if days:
         daily_units = weights * counts.units.sum() / days
-        verdict = judge.with_outlook(verdict, daily_units, wait, max(window_days - days, 0))
+        lag = 0.0
+        if verdict.reason in ("units", "conversions"):
+            # Too few windows have closed to go by, so forecast from the open ones.
+            early = contest(shown.sums(kind), posterior, posterior.rank(contending, sign), sign)
+            judge, lag = replace(judge, race=early, closed=shown), window_days
+        verdict = judge.with_outlook(verdict, daily_units, wait, lag)
 
     gain, gain_interval = gain_over_even(posterior, counts.units, served, base_rate, sign)
     late_share, many_late = timing.late_share(closed)

@@ -76,7 +76,7 @@ def integrate(alpha: Floats, beta: Floats) -> tuple[Floats, Floats]:
 
     # Axes from here on: variant, panel, node.
     density = np.multiply.outer(a + b, _log_rate_ratio(start, offsets))
-    if start > 0:
+    if start < 0:
         density += np.multiply.outer(a, offsets)
     else:
         density -= np.multiply.outer(b, offsets)
@@ -119,12 +119,12 @@ def _edges(start: float, spreads: Floats, ends: Floats) -> Floats:
 
 
 def _log_rate_ratio(start: float, offsets: Floats) -> Floats:
-    """log(x / x at `start`), where x is the rate or, above one half, its complement.
+    """log(x / x at `start`), where x is the rate or its complement, whichever is larger there.
 
     A billion units multiply any rounding here by a billion. Variants that narrow lie close to
     `start`, where the ratio can be had without subtracting two logarithms.
     """
-    if start > 0:
+    if start < 0:
         start, offsets = -start, -offsets
     near = np.minimum(np.maximum(offsets, -1), 1)
     precise = -np.log1p(expit(-start) * np.expm1(-near))

@@ -37,6 +37,10 @@ def test_power_laws_win_in_proportion_to_their_exponents(alpha):
     assert loss == pytest.approx(alpha.sum() / (alpha.sum() + 1) - alpha / (alpha + 1), abs=1e-9)
 
 
+def test_the_rarest_of_events_are_exponential():
+    assert bandit.prob_best([1, 1], [1e12, 3e12]) == pytest.approx([0.75, 0.25], abs=1e-9)
+
+
 @given(arms)
 def test_probabilities_sum_to_one_and_follow_their_variants(pairs):
     chances, loss = bandit.prob_best_and_loss(*pairs)

@@ -95,6 +95,13 @@ def test_the_time_to_a_winner_is_when_the_same_rates_would_prove_it():
     assert after(5 + 1.2 * left).status == "winner"
 
 
+def test_before_any_window_closes_the_wait_is_the_window():
+    nothing = Counts([[0, 0]], [[0, 0]])
+    verdict = bandit.analyze(*CLEAR, closed=nothing, days=1, window_days=3).verdict
+    assert verdict.status == "collecting"
+    assert verdict.days_to_winner == pytest.approx(3, abs=0.01)
+
+
 def test_late_conversions_that_would_close_the_gap_hold_the_verdict():
     held = bandit.analyze(Counts(*CLEAR, late=[[210, 10]]))
     assert (held.verdict.status, held.verdict.reason) == ("leading", "late_conversions")
