@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bandit import timing
 from bandit.arrays import Direction, Flags, Floats, Kind, per_variant, sign_of
 from bandit.base_rates import DEFAULT_BASE_RATE, BaseRate
 from bandit.counts import Counts
@@ -62,13 +63,19 @@ class Estimate:
 def estimate(
     counts: Counts,
     *,
+    closed: Counts | None = None,
     kind: Kind = "conversion",
     direction: Direction = "up",
     prior: Prior = UNIFORM,
     retired: ArrayLike | None = None,
     base_rate: BaseRate = DEFAULT_BASE_RATE,
 ) -> Estimate:
-    """Describe a metric that decides nothing, such as a secondary one. Variant 0 is the control."""
+    """Describe a metric that decides nothing, such as a secondary one. Variant 0 is the control.
+
+    When some variants convert sooner than others, only the `closed` part of the counts is used.
+    """
+    if closed is not None and timing.speed_evidence(counts) >= timing.PROOF:
+        counts = closed
     posterior = fit(counts, kind, prior)
     live = live_variants(retired, counts.units.shape[1])
     _, chances, loss, *_ = posterior.rank(live, sign_of(direction))

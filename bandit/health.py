@@ -90,10 +90,12 @@ def enrolled_blind(counts: Counts, min_units: float) -> bool:
 
 def prior_decides(posterior: Posterior, prior: Prior, live: Flags, sign: float) -> bool:
     """Whether the best posterior mean would be another variant's under a neutral prior."""
-    hits, misses = posterior.alpha[live] - prior.alpha, posterior.beta[live] - prior.beta
+    hits, misses = posterior.alpha - prior.alpha, posterior.beta - prior.beta
+    seen = live & (hits + misses > 0)
+    hits, misses = hits[seen], misses[seen]
     if not hits.any():
         return False
-    leader = (sign * posterior.mean[live]).argmax()
+    leader = (sign * posterior.mean[seen]).argmax()
     for other in (UNIFORM, DATA_ALONE):
         merit = sign * (hits + other.alpha) / (hits + misses + other.alpha + other.beta)
         if merit.max() - merit[leader] > 1e-12:

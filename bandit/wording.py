@@ -6,9 +6,9 @@ from bandit.analysis import Analysis
 from bandit.arrays import require_shape
 
 OBSTACLES = {
-    "units": "Collecting data: not every variant has enough units whose window has closed.",
-    "conversions": "Collecting data: too few units with a closed window have reached {goal}.",
-    "min_days": "Collecting data: the experiment has not yet run for its minimum number of days.",
+    "units": "Too early to say: not every variant has enough units whose window has closed.",
+    "conversions": "Too early to say: too few units with a closed window have reached {goal}.",
+    "min_days": "Too early to say: the experiment has not run for its minimum number of days.",
     "not_compared": "Some variants never ran at the same time, so they cannot be ranked.",
     "no_rival": "{leader} is the only variant still in the running.",
     "late_conversions": (
@@ -39,7 +39,7 @@ def _claim(analysis: Analysis, names: Sequence[str], goal: str) -> str:
     if verdict.reason:
         return OBSTACLES[verdict.reason].format(leader=leader, goal=goal)
     if verdict.status == "leading":
-        return f"{leader} is ahead on {goal}, but that could still be chance. Keep running."
+        return f"{leader} is ahead on {goal}, but that could still be chance."
     if verdict.status == "no_difference":
         return (
             f"No variant differs from {leader} by more than "

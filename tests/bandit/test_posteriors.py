@@ -146,6 +146,11 @@ def test_a_leader_that_hangs_on_the_prior_is_pointed_out():
     assert bandit.analyze([[100, 50_000]], [[0, 50]]).health.prior_sensitive
 
 
+def test_a_variant_without_units_does_not_make_the_prior_matter():
+    result = bandit.analyze([[900, 900, 0]], [[40, 70, 0]], prior=Prior.informed(0.04, 200))
+    assert not result.health.prior_sensitive
+
+
 def test_gain_is_what_an_even_split_would_have_missed():
     units = np.array([[100_000, 100_000], [10_000, 190_000]])
     result = bandit.analyze(units, units * [0.05, 0.08])

@@ -67,6 +67,7 @@ def test_a_variant_that_only_converts_sooner_does_not_take_the_traffic():
     result = bandit.analyze(timed, closed=closed)
     assert result.health.speed_differs
     assert result.weights == pytest.approx([0.5, 0.5])
+    assert bandit.estimate(timed, closed=closed).lift[1].estimate == pytest.approx(0)
     assert bandit.analyze(units, conversions, closed=closed).weights[1] > 0.99
 
 
