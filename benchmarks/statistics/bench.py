@@ -19,6 +19,10 @@ class Bench:
         """`runs` runs of one scenario, or one run of each in a list."""
         return self._play(policies.oddson, scenarios, mode)
 
+    def until_shipped(self, scenario):
+        """These runs are short, and their mistakes rare, so there are five times as many."""
+        return self._play(policies.oddson, [scenario] * 5 * self.runs, "earn", policies.SHIPPABLE)
+
     def baseline(self, scenarios, policy, every):
         return self._play(policies.baseline, scenarios, policy, every)
 

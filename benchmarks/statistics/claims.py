@@ -5,6 +5,7 @@ import numpy as np
 import bandit
 from bandit.arrays import MODES
 from benchmarks.statistics import scenarios
+from benchmarks.statistics.policies import SHIPPABLE
 from benchmarks.statistics.report import mean
 from benchmarks.statistics.world import Scenario
 
@@ -31,7 +32,7 @@ def false_winners(bench):
 
 def first_choice(run):
     """The variant shipped by a team that acts on the first `safe_to_ship` or `winner`."""
-    calls = [run.claims[status] for status in ("safe_to_ship", "winner") if status in run.claims]
+    calls = [run.claims[status] for status in SHIPPABLE if status in run.claims]
     return min(calls, default=(np.inf, None))
 
 
@@ -43,11 +44,12 @@ def shipping(bench):
     near_ties = {
         "5.0% against 5.1%": Scenario((0.05, 0.051), ticks_a_day=2),
         "5.0% against 5.25%": Scenario((0.05, 0.0525), ticks_a_day=2),
-        "0.45% against 0.50%": Scenario((0.0045, 0.005), ticks_a_day=2),
+        "0.45% against 0.50%, 56 days": Scenario((0.0045, 0.005), days=56, ticks_a_day=1),
     }
     costs, rows = {}, []
     for name, case in (cases | near_ties).items():
-        runs = bench.oddson(case)
+        is_quick = name in cases and name.endswith("2 variants") and not case.window
+        runs = bench.until_shipped(case) if is_quick else bench.oddson(case)
         truths = (
             [each.rates for each in case] if isinstance(case, list) else [case.rates] * len(runs)
         )
@@ -60,7 +62,7 @@ def shipping(bench):
         costs[name] = mean(shortfalls)
         day = f"{np.median(days):.1f}" if shipped else ""
         rows.append([name, f"{len(shipped) / len(runs):.0%}", day, f"{costs[name]:.2%}"])
-    header = ["scenario", "shipped by day 28", "their median day", "their cost"]
+    header = ["scenario", "shipped in time", "their median day", "their cost"]
     bench.report.table("Shipping at the first `safe_to_ship`", header, rows)
     for variants in (2, 5):
         choices = [

@@ -8,6 +8,8 @@ from scipy.special import ndtr
 import bandit
 from benchmarks.statistics.world import World
 
+SHIPPABLE = ("safe_to_ship", "winner")
+
 
 @dataclass
 class Run:
@@ -22,8 +24,8 @@ class Run:
     alarmed: bool = False
 
 
-def oddson(scenario, rng, mode="earn"):
-    """Call `analyze` after every tick, and open periods by the product's own rule."""
+def oddson(scenario, rng, mode="earn", until=()):
+    """Call `analyze` after every tick, and open periods by the product's own rule, `until` a status."""
     world, run = World(scenario, rng), Run()
     world.open_period(np.full(world.variants, 1 / world.variants))
     for _ in range(scenario.ticks):
@@ -39,6 +41,8 @@ def oddson(scenario, rng, mode="earn"):
             previous=run.last and run.last.verdict,
         )
         run.claims.setdefault(result.verdict.status, (world.day, result.verdict.variant))
+        if result.verdict.status in until:
+            break
         units = world.period_units()
         if world.tick < scenario.ticks and bandit.should_open_period(
             world.weights[-1][: world.variants],
