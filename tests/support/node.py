@@ -1,24 +1,22 @@
 """Running JavaScript under Node, with the packages of tests/protocols and Oddson's own client."""
 
-import shutil
 import subprocess
 from functools import cache
 from pathlib import Path
 
-import pytest
+from tests.support.processes import program
 
-PACKAGES = Path(__file__).parent / "protocols"
-JS_CLIENT = Path(__file__).parents[1] / "clients" / "js"
+PACKAGES = Path(__file__).parents[1] / "protocols"
+JS_CLIENT = Path(__file__).parents[2] / "clients" / "js"
 
 
 @cache
 def install():
-    if not shutil.which("npm"):
-        pytest.skip("Node is not installed")
+    npm = program("npm", "npm")
     installed = PACKAGES / "node_modules" / ".package-lock.json"
     lock = PACKAGES / "package-lock.json"
     if not installed.exists() or installed.stat().st_mtime < lock.stat().st_mtime:
-        subprocess.run(["npm", "ci", "--ignore-scripts", "--no-audit"], cwd=PACKAGES, check=True)
+        subprocess.run([npm, "ci", "--ignore-scripts", "--no-audit"], cwd=PACKAGES, check=True)
 
 
 def command(code):
@@ -37,7 +35,7 @@ def run(code, **options):
 
 def tool(name, *arguments, **options):
     install()
-    program = PACKAGES / "node_modules" / ".bin" / name
+    path = PACKAGES / "node_modules" / ".bin" / name
     return subprocess.run(
-        [program, *arguments], cwd=PACKAGES, capture_output=True, text=True, **options
+        [path, *arguments], cwd=PACKAGES, capture_output=True, text=True, **options
     )

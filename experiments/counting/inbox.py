@@ -1,0 +1,117 @@
+"""Counts new facts, each exactly once."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+import msgspec
+from django.db.models import F
+from django.db.models.functions import Greatest
+
+from experiments import clock, storage
+from experiments.counting.rules import load_rules
+from experiments.counting.settlement import Settlement, counting_lock
+from experiments.counting.tallies import Movement
+from experiments.locks import writing
+from experiments.models import Event, EventName, Experiment, Inbox, Metric
+from experiments.people import links_of
+from experiments.rows import InboxRow, News
+
+SLICE = 5000
+"""Facts to count in one transaction."""
+
+decode_news = msgspec.json.Decoder(News).decode
+
+
+def post(project_id: int, news: News) -> None:
+    """Call in the transaction that stores the facts."""
+    size = len(news.enrolled) + len(news.touched) + sum(map(len, news.events.values()))
+    storage.insert(Inbox, [InboxRow(project_id, clock.now(), size, storage.as_json(news))])
+
+
+def count_slice() -> int:
+    """Counts the oldest facts that wait, and returns how many."""
+    with counting_lock():
+        source = f"(SELECT * FROM {Inbox._meta.db_table} ORDER BY id LIMIT {SLICE}) AS oldest"
+        waiting = storage.select(tuple[int, int, int], ["id", "project_id", "size"], source)
+        by_project, facts = defaultdict(list), 0
+        for inbox_id, project_id, size in sorted(waiting):
+            if facts >= SLICE:
+                break
+            by_project[project_id].append(inbox_id)
+            facts += size
+        for project_id, inbox_ids in by_project.items():
+            _count(project_id, inbox_ids)
+    return facts
+
+
+def count_waiting() -> None:
+    """Counts all that has arrived so far."""
+    started = clock.now()
+    while (since := waiting_since()) is not None and since <= started:
+        count_slice()
+
+
+def waiting_since() -> int | None:
+    """When the oldest fact that is not yet counted arrived."""
+    return Inbox.objects.order_by("id").values_list("created_at", flat=True).first()
+
+
+def add_exposures(movement: Movement, letters: Iterable[News], sign: int = 1) -> None:
+    exposures = [exposure for news in letters for exposure in news.exposures]
+    rules = load_rules({exposure[0] for exposure in exposures})
+    for experiment_id, period_id, variant_id, at, segments, count in exposures:
+        if experiment_id in rules:
+            movement.add_units(
+                rules[experiment_id], period_id, variant_id, at, segments, sign * count
+            )
+
+
+def watched_events(project_id: int) -> set[str]:
+    """The names of the events that some experiment counts."""
+    metrics = Metric.objects.filter(experiment__project=project_id, experiment__sealed=False)
+    experiments = Experiment.objects.filter(project=project_id, sealed=False).order_by()
+    names = metrics.order_by().values_list("event", flat=True)
+    return set(names.union(experiments.values_list("activation_event", flat=True)))
+
+
+def _count(project_id: int, inbox_ids: list[int]) -> None:
+    chosen = storage.among("id", "bigint"), storage.as_json(inbox_ids)
+    rows = storage.fetch(Inbox, InboxRow, *chosen)
+    letters = [decode_news(row.news) for row in rows]
+    settlement = Settlement(project_id)
+    add_exposures(settlement.movement, letters)
+    settlement.settle(_units_to_settle(project_id, letters))
+    with writing():
+        if storage.delete(Inbox, *chosen) != len(inbox_ids):
+            raise RuntimeError("Another worker counted these facts; the counting lock was lost.")
+        _note_event_names(project_id, letters, max(row.created_at for row in rows))
+        settlement.write()
+
+
+def _units_to_settle(project_id: int, letters: Sequence[News]) -> set[str]:
+    units = {unit for news in letters for unit in news.touched}
+    if any(news.events for news in letters):
+        watched = watched_events(project_id)
+        for news in letters:
+            units.update(*(own for name, own in news.events.items() if name in watched))
+    if enrolled := [unit for news in letters for unit in news.enrolled]:
+        # Most new units have no other facts, and their exposures say all there is to count.
+        source = f"{Event._meta.db_table} WHERE {storage.among('unit')} AND project_id = %s"
+        found = storage.select(tuple[str], ["unit"], source, storage.as_json(enrolled), project_id)
+        units.update(unit for (unit,) in found)
+        units.update(link.unit for link in links_of(project_id, enrolled))
+    return units
+
+
+def _note_event_names(project_id: int, letters: Sequence[News], received_at: int) -> None:
+    counts: Counter[str] = Counter()
+    for news in letters:
+        for name, units in news.events.items():
+            counts[name] += len(units)
+    names = EventName.objects.filter(project=project_id)
+    for name, count in sorted(counts.items()):
+        names.filter(name=name).update(
+            count=F("count") + count, last_received_at=Greatest("last_received_at", received_at)
+        )
+    if valued := {name for news in letters for name in news.valued}:
+        names.filter(name__in=valued, has_values=False).update(has_values=True)

@@ -1,0 +1,155 @@
+"""Group commit: whatever arrived while the last commit ran goes into the next one."""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Sequence
+from functools import partial
+from time import monotonic
+from typing import Any, Literal
+
+from django.db import DataError, IntegrityError, InterfaceError, OperationalError
+from msgspec import Struct
+
+from experiments.facts.commit import FactStore
+from experiments.fastpath.meter import Meter
+from experiments.fastpath.threads import DatabaseThread, disconnect
+from experiments.problems import Unavailable
+
+logger = logging.getLogger(__name__)
+
+COMMIT_ITEMS = 2000
+QUEUE_ITEMS = 70_000
+_SWEEP_SECONDS = 0.015
+_LOG_SECONDS = 10
+
+Kind = Literal["claims", "events", "links"]
+
+
+class DatabaseAway(Unavailable):
+    def __init__(self) -> None:
+        super().__init__("The database is not answering. Send the same request again.")
+
+
+class _Abandoned(Exception):
+    pass
+
+
+class _Submission(Struct, gc=False):
+    kind: Kind
+    items: Sequence[Any]
+    future: asyncio.Future[list[Any]]
+    submitted_at: float
+    patience: float
+
+
+class Committer:
+    def __init__(self, meter: Meter) -> None:
+        self._meter = meter
+        self._loop = asyncio.get_running_loop()
+        self._thread = DatabaseThread("commit")
+        self._store = FactStore()
+        self._queue: deque[_Submission] = deque()
+        self._queued_items = 0
+        self._batch: list[_Submission] = []
+        self._busy = False
+        self._started_at = 0.0
+        self._logged_at = float("-inf")
+        self._sweeper: asyncio.TimerHandle | None = None
+
+    def submit(
+        self, kind: Kind, items: Sequence[Any], patience: float
+    ) -> asyncio.Future[list[Any]]:
+        """One result for each item, once it is on disk.
+
+        Fails with `DatabaseAway` when a single commit keeps it waiting for `patience` seconds.
+        """
+        if self._queued_items + len(items) > QUEUE_ITEMS:
+            raise Unavailable("The server is overloaded. Send the same request again shortly.")
+        future = self._loop.create_future()
+        self._queue.append(_Submission(kind, items, future, monotonic(), patience))
+        self._queued_items += len(items)
+        if not self._busy:
+            self._busy = True
+            self._loop.call_soon(self._start)
+        return future
+
+    def stop(self) -> None:
+        self._thread.stop()
+
+    def _start(self) -> None:
+        batch, size = [], 0
+        while self._queue and size < COMMIT_ITEMS:
+            batch.append(self._queue.popleft())
+            size += len(batch[-1].items)
+        self._queued_items -= size
+        self._batch, self._busy, self._started_at = batch, bool(batch), monotonic()
+        if batch:
+            done = self._thread.run(partial(self._commit_or_isolate, batch))
+            done.add_done_callback(partial(self._finish, size))
+            self._sweeper = self._sweeper or self._loop.call_later(_SWEEP_SECONDS, self._sweep)
+
+    def _finish(self, size: int, done: asyncio.Future[list[list[Any] | Exception]]) -> None:
+        self._meter.commit(size, monotonic() - self._started_at)
+        batch = self._batch
+        self._start()
+        for submission, result in zip(batch, done.result(), strict=True):
+            if submission.future.done():
+                continue
+            if isinstance(result, Exception):
+                submission.future.set_exception(result)
+            else:
+                submission.future.set_result(result)
+
+    def _sweep(self) -> None:
+        now = monotonic()
+        if now - self._started_at > _SWEEP_SECONDS:
+            for each in (*self._batch, *self._queue):
+                waited = now - max(each.submitted_at, self._started_at)
+                if waited > each.patience and not each.future.done():
+                    each.future.set_exception(DatabaseAway())
+            self._queue = deque(each for each in self._queue if not each.future.done())
+            self._queued_items = sum(len(each.items) for each in self._queue)
+        self._sweeper = self._loop.call_later(_SWEEP_SECONDS, self._sweep) if self._busy else None
+
+    # What follows runs on the database thread.
+
+    def _commit_or_isolate(self, batch: list[_Submission]) -> list[list[Any] | Exception]:
+        try:
+            return list(self._commit(batch))
+        except _Abandoned:
+            return self._commit_or_isolate(batch)
+        except (OperationalError, InterfaceError, OSError) as error:
+            disconnect()
+            if monotonic() - self._logged_at > _LOG_SECONDS:
+                self._logged_at = monotonic()
+                logger.error("The database failed a commit: %s", error)
+            return [DatabaseAway() for _ in batch]
+        except Exception as error:
+            if len(batch) > 1:
+                # One request's bad row must not fail the others.
+                return [self._commit_or_isolate([each])[0] for each in batch]
+            logger.exception("A request could not be stored.")
+            return [error if isinstance(error, DataError | IntegrityError) else DatabaseAway()]
+
+    def _commit(self, batch: list[_Submission]) -> list[list[Any]]:
+        items: dict[Kind, list[Any]] = {"claims": [], "events": [], "links": []}
+        wanted, spans = [], []
+        for each in batch:
+            start = len(items[each.kind])
+            if not each.future.done():
+                wanted.append(each.future)
+                items[each.kind] += each.items
+            spans.append(slice(start, len(items[each.kind])))
+
+        def before_commit() -> None:
+            # A unit that was told `degraded` saw the control, and must not be enrolled.
+            if any(future.done() for future in wanted):
+                raise _Abandoned
+
+        committed = self._store.commit(
+            items["claims"], items["events"], items["links"], before_commit=before_commit
+        )
+        return [
+            getattr(committed, each.kind)[span] for each, span in zip(batch, spans, strict=True)
+        ]

@@ -1,0 +1,73 @@
+"""A person is a user's id together with the anonymous ids linked to it."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import TypeVar
+
+from msgspec import Struct
+
+from experiments import storage
+from experiments.models import Assignment, Link, Scope
+from experiments.rows import AssignmentRow, LinkRow, NewAssignment
+
+A = TypeVar("A", bound=NewAssignment)
+
+NEVER = 2**63
+
+
+class Person(Struct):
+    unit: str
+    links: Sequence[LinkRow] = ()
+    """Earliest first."""
+
+    @property
+    def ids(self) -> list[str]:
+        return [self.unit, *(link.anonymous for link in self.links)]
+
+    @property
+    def first_id(self) -> str:
+        """What to hash, so that signing up does not roll the dice again."""
+        return self.links[0].anonymous if self.links else self.unit
+
+    def earliest(self, assignments: Sequence[A], exposed_at: Callable[[A], int | None]) -> A:
+        """Which of the person's assignments in one experiment stands."""
+        if len(assignments) == 1:
+            return assignments[0]
+        if any(assignment.unit == self.unit for assignment in assignments):
+            # Anybody can use a browser key, so its links never move the user's own assignment.
+            untrusted = {link.anonymous for link in self.links if link.scope == Scope.BROWSER}
+            assignments = [each for each in assignments if each.unit not in untrusted]
+        return min(
+            assignments, key=lambda each: (exposed_at(each) or NEVER, each.assigned_at, each.unit)
+        )
+
+
+def links_of(project_id: int, units: Collection[str]) -> list[LinkRow]:
+    """The links that name one of `units`, on either side."""
+    listed = storage.as_json(list(units))
+    where = f"({storage.among('anonymous')} OR {storage.among('unit')}) AND project_id + 0 = %s"
+    return storage.fetch(Link, LinkRow, where, listed, listed, project_id)
+
+
+def linked_people(project_id: int, units: Collection[str]) -> dict[str, Person]:
+    """The person behind each of `units` that has links, under every one of their ids."""
+    links = links_of(project_id, units)
+    if not links:
+        return {}
+    users = {link.unit for link in links}
+    if not users.issubset(units):
+        links = links_of(project_id, users)
+    by_user: dict[str, list[LinkRow]] = {}
+    for link in sorted(links, key=lambda link: (link.linked_at, link.anonymous)):
+        by_user.setdefault(link.unit, []).append(link)
+    people = (Person(user, own) for user, own in by_user.items())
+    return {unit: person for person in people for unit in person.ids}
+
+
+def assignments_of(
+    project_id: int, units: Collection[str], experiment_ids: Collection[int] | None = None
+) -> list[AssignmentRow]:
+    # "+ 0" keeps the planner on the unit's index even when its statistics are out of date.
+    where = f"{storage.among('unit')} AND project_id = %s"
+    if experiment_ids is not None:
+        where += f" AND experiment_id + 0 IN ({', '.join(map(str, experiment_ids))})"
+    return storage.fetch(Assignment, AssignmentRow, where, storage.as_json(list(units)), project_id)

@@ -1,0 +1,150 @@
+"""From an experiment's tallies to its results. Reads the database and writes nothing."""
+
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+
+import bandit
+from experiments import clock
+from experiments.counting.inbox import waiting_since
+from experiments.counting.rules import PROPAGATION
+from experiments.models import Experiment, Metric
+from experiments.results import health, track_record
+from experiments.results.document import MetricResult, ResultsDocument
+from experiments.results.presentation import metric_result, results_document
+from experiments.results.tables import Tables
+
+
+@dataclass(frozen=True)
+class Analysed:
+    document: ResultsDocument
+    curves: dict[str, list[list[float]]]
+    """Variant key to the x and the y of its posterior."""
+    new_weights: dict[str, float] | None
+    """Set when they are worth a new period; the document already shows them."""
+    due_at: int | None
+    """When the results could change with no new fact."""
+
+
+def analyse(experiment: Experiment, *, steer: bool = False) -> Analysed:
+    """Read `experiment` within the same `locks.reading()` as this call."""
+    # A window has not closed while facts from inside it may still wait to be counted.
+    now = waiting_since() or clock.now()
+    tables, goal = Tables(experiment), experiment.goal
+    variants, keys = tables.variants, [variant.key for variant in tables.variants]
+    counts = tables.counts(goal)
+    quiet = health.silence(tables, counts, now)
+    base_rate = track_record.base_rate(experiment.project_id, without=experiment.id)
+    retired = [variant.retired_at is not None for variant in variants]
+    guardrails = _metrics(experiment, Metric.Role.GUARDRAIL)
+    analysis = bandit.analyze(
+        counts,
+        mode=cast(bandit.Mode, experiment.mode),
+        closed=tables.counts(goal, tables.closed(goal, now)),
+        **_sense(goal),
+        prior=bandit.Prior(**experiment.prior),
+        period_weights=tables.period_weights,
+        fixed_weights=[variant.weight for variant in variants],
+        retired=retired,
+        guardrails=[
+            bandit.Guardrail(tables.counts(each, tables.closed(each, now)), **_sense(each))
+            for each in guardrails
+        ],
+        thresholds=bandit.Thresholds(**experiment.thresholds),
+        base_rate=base_rate,
+        min_units=experiment.min_units,
+        days=None if experiment.sealed else _days_run(experiment, now),
+        min_days=experiment.min_days,
+        window_days=goal.window / clock.DAY,
+        previous=_previous_verdict(experiment, keys),
+        events_stopped=quiet.stopped,
+    )
+
+    def other(metric: Metric, harmed: list[bool] | None = None) -> MetricResult:
+        own = tables.counts(metric)
+        estimate = bandit.estimate(own, **_sense(metric), retired=retired, base_rate=base_rate)
+        return metric_result(metric, variants, own, estimate, harmed)
+
+    is_worth_a_period = steer and _is_worth_a_period(tables, counts, analysis)
+    keeps_weights = len(tables.period_weights) and not is_worth_a_period
+    weights = (tables.period_weights[-1] if keeps_weights else analysis.weights).tolist()
+    final_at = _final_at(experiment)
+    document = results_document(
+        goal,
+        variants,
+        counts,
+        analysis,
+        base_rate=base_rate,
+        health=[
+            *health.statistical_findings(analysis.health, [v.name for v in variants], goal.event),
+            *health.intake_findings(experiment, quiet),
+        ],
+        final=experiment.sealed or (final_at is not None and final_at <= now),
+        weights=weights,
+        metrics=[other(metric) for metric in _metrics(experiment, Metric.Role.SECONDARY)],
+        guardrails=[
+            other(metric, finding.harmed.tolist())
+            for metric, finding in zip(guardrails, analysis.guardrails, strict=True)
+        ],
+    )
+    curves = np.stack(analysis.curves(), axis=1).tolist()
+    live_weights = {key: weight for key, weight in zip(keys, weights, strict=True) if weight}
+    return Analysed(
+        document,
+        dict(zip(keys, curves, strict=True)),
+        live_weights if is_worth_a_period else None,
+        _next_change(tables, now, [final_at, quiet.look_again_at]),
+    )
+
+
+def _metrics(experiment: Experiment, role: str) -> list[Metric]:
+    return [metric for metric in experiment.metrics.all() if metric.role == role]
+
+
+def _sense(metric: Metric) -> dict[str, Any]:
+    return {"kind": metric.kind, "direction": metric.direction}
+
+
+def _days_run(experiment: Experiment, now: int) -> float:
+    if experiment.started_at is None:
+        return 0
+    until = clock.to_micros(experiment.ended_at) if experiment.ended_at else now
+    return max(0, until - clock.to_micros(experiment.started_at)) / clock.DAY
+
+
+def _previous_verdict(experiment: Experiment, keys: list[str]) -> bandit.Verdict:
+    stored = experiment.results
+    index = keys.index(stored.verdict_variant) if stored.verdict_variant in keys else None
+    return bandit.Verdict(cast(bandit.Status, stored.verdict), index)
+
+
+def _is_worth_a_period(tables: Tables, counts: bandit.Counts, analysis: bandit.Analysis) -> bool:
+    return tables.experiment.status == Experiment.Status.RUNNING and bandit.should_open_period(
+        tables.period_weights[-1],
+        analysis.weights,
+        period_units=counts.units[-1].sum(),
+        total_units=counts.units.sum(),
+    )
+
+
+def _final_at(experiment: Experiment) -> int | None:
+    if experiment.ended_at is None:
+        return None
+    longest = max(metric.window for metric in experiment.metrics.all())
+    return clock.to_micros(experiment.ended_at) + PROPAGATION + longest
+
+
+def _next_change(tables: Tables, now: int, moments: list[int | None]) -> int | None:
+    experiment = tables.experiment
+    if experiment.sealed:
+        return None
+    for metric in (experiment.goal, *_metrics(experiment, Metric.Role.GUARDRAIL)):
+        closing = tables.bucket_ends()[~tables.closed(metric, now)]
+        if closing.size:
+            moments.append(int(closing.min()) + metric.window)
+    if experiment.started_at and experiment.is_live:
+        moments.append(
+            clock.to_micros(experiment.started_at) + int(experiment.min_days * clock.DAY) + 1
+        )
+    return min((moment for moment in moments if moment and moment > now), default=None)

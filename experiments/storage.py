@@ -1,0 +1,115 @@
+"""Bulk reads and writes that run alike on SQLite and PostgreSQL.
+
+Rows travel as one JSON text in each direction. A statement is then one round trip and one release
+of the GIL, however many rows it moves.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+from django.db import connection
+from django.db.models import Model
+
+from experiments.rows import Row
+
+R = TypeVar("R", bound=Row)
+
+_encode = msgspec.json.Encoder().encode
+
+
+def is_postgres() -> bool:
+    return connection.vendor == "postgresql"
+
+
+def as_json(value: Any) -> str:
+    return _encode(value).decode()
+
+
+def among(column: str, kind: str = "text") -> str:
+    """A condition that holds when `column` is in a list, which is passed through `as_json`."""
+    if is_postgres():
+        return f"{column} = ANY(ARRAY(SELECT json_array_elements_text(%s)::{kind}))"
+    return f"{column} IN (SELECT value FROM json_each(%s))"
+
+
+def execute(sql: str, *parameters: Any) -> int:
+    """Runs a statement and returns how many rows it changed."""
+    with connection.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return int(cursor.rowcount)
+
+
+def select(shape: Any, columns: Iterable[str], source: str, *parameters: Any) -> list[Any]:
+    """The `columns` of `source` (what follows FROM), each row decoded as `shape`."""
+    gather, array = ("json_agg", "json_build_array") if is_postgres() else _SQLITE_JSON
+    sql = f"SELECT CAST({gather}({array}({', '.join(columns)})) AS text) FROM {source}"
+    with connection.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return _decoder(shape).decode(cursor.fetchone()[0] or "[]")
+
+
+def fetch(model: type[Model], shape: type[R], where: str, *parameters: Any) -> list[R]:
+    source = f"{model._meta.db_table} WHERE {where}"
+    return select(shape, shape.__struct_fields__, source, *parameters)
+
+
+def insert(model: type[Model], rows: Sequence[Row], *, replace_on: tuple[str, ...] = ()) -> int:
+    """Inserts rows in order, and returns how many were written.
+
+    A row that is already there stays as it is, unless `replace_on` names the key to replace it by.
+    """
+    if not rows:
+        return 0
+    sql = _insert_sql(is_postgres(), model, rows[0].__struct_fields__, replace_on)
+    return execute(sql, as_json(rows))
+
+
+def update(model: type[Model], column: str, values: Sequence[tuple[int, Any]]) -> None:
+    """Sets one column of many rows, given as (id, value)."""
+    if values:
+        table, given = model._meta.db_table, _unpack_sql(is_postgres(), model, ("id", column))
+        sql = f"UPDATE {table} SET {column} = given.{column} FROM ({given}) AS given"
+        execute(f"{sql} WHERE {table}.id = given.id", as_json(values))
+
+
+def matching(model: type[Model], *columns: str) -> str:
+    """Like `among`, for several columns at once and a list of tuples."""
+    return f"({', '.join(columns)}) IN ({_unpack_sql(is_postgres(), model, columns)})"
+
+
+def delete(model: type[Model], where: str, *parameters: Any) -> int:
+    return execute(f"DELETE FROM {model._meta.db_table} WHERE {where}", *parameters)
+
+
+_SQLITE_JSON = ("json_group_array", "json_array")
+
+
+@cache
+def _decoder(shape: Any) -> msgspec.json.Decoder[list[Any]]:
+    # Not strict: SQLite hands over truth values as numbers.
+    return msgspec.json.Decoder(list[shape], strict=False)
+
+
+@cache
+def _unpack_sql(postgres: bool, model: type[Model], columns: tuple[str, ...]) -> str:
+    if not postgres:
+        values = (f"json_extract(value, '$[{at}]') AS {name}" for at, name in enumerate(columns))
+        return f"SELECT {', '.join(values)} FROM json_each(%s)"
+    kinds = {field.column: field.cast_db_type(connection) for field in model._meta.fields}
+    values = (f"(item->>{at})::{kinds[name]} AS {name}" for at, name in enumerate(columns))
+    return f"SELECT {', '.join(values)} FROM jsonb_array_elements(%s) AS item"
+
+
+@cache
+def _insert_sql(
+    postgres: bool, model: type[Model], columns: tuple[str, ...], replace_on: tuple[str, ...]
+) -> str:
+    changes = ", ".join(f"{name} = excluded.{name}" for name in columns if name not in replace_on)
+    conflict = f"({', '.join(replace_on)}) DO UPDATE SET {changes}" if replace_on else "DO NOTHING"
+    # Without a WHERE, SQLite would read ON as the start of a join condition.
+    return (
+        f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) "
+        f"{_unpack_sql(postgres, model, columns)} WHERE true ON CONFLICT {conflict}"
+    )

@@ -1,0 +1,41 @@
+"""The jobs and how often they run, for Celery and for the embedded timer alike."""
+
+import logging
+from collections.abc import Callable
+from time import monotonic
+from typing import NamedTuple
+
+from django.db import InterfaceError, OperationalError
+
+from experiments import jobs
+from experiments.fastpath.threads import disconnect
+
+logger = logging.getLogger(__name__)
+
+_LONGEST_RUN_SECONDS = 10
+
+
+class Job(NamedTuple):
+    function: Callable[[], bool]
+    """Returns whether it left work undone."""
+    every_seconds: float
+
+
+JOBS = {
+    "tick": Job(jobs.tick, 0.5),
+    "tidy": Job(jobs.tidy, 15),
+}
+
+
+def run(name: str) -> None:
+    """Never raises: the work is recorded in the database, and the next run takes it up."""
+    deadline = monotonic() + _LONGEST_RUN_SECONDS
+    try:
+        while JOBS[name].function() and monotonic() < deadline:
+            pass
+    except (OperationalError, InterfaceError) as error:
+        logger.error("The database failed the job %s: %s", name, error)
+        disconnect()
+    except Exception:
+        logger.exception("The job %s failed.", name)
+        disconnect()
