@@ -2,8 +2,8 @@
 
 import tempfile
 import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import IO, Any
 
@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import xlsxwriter
 
 from experiments.files.escaping import escape_formulas
-from experiments.problems import Problem
+from experiments.problems import NotFound, Problem
 
 MAX_SHEET_ROWS = 1_048_575
 
@@ -30,6 +30,16 @@ class Rows:
     @classmethod
     def of(cls, name: str, table: pa.Table) -> "Rows":
         return cls(name, table.schema, table.to_batches(), lambda: len(table))
+
+    def watched(self, watch: Callable[[int], object]) -> "Rows":
+        """The same rows, telling `watch` the size of each batch once it is written."""
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            for batch in self.batches:
+                yield batch
+                watch(len(batch))
+
+        return replace(self, batches=batches())
 
 
 def write_csv(rows: Rows, sink: IO[bytes]) -> None:
@@ -129,3 +139,9 @@ FORMATS = {
     ),
     "parquet": Format("Parquet", "application/vnd.apache.parquet", write_parquet),
 }
+
+
+def find_format(extension: str) -> Format:
+    if extension not in FORMATS:
+        raise NotFound(f"There is no format {extension!r}. Choose from: {', '.join(FORMATS)}.")
+    return FORMATS[extension]

@@ -182,11 +182,10 @@ def _read_periods(table: Table, columns: dict[str, str], options: Options) -> Ro
             rows.setdefault("day", days)
         else:
             rows["period"] = _order_labels(column)
-    periods, rows["period"] = np.unique(
-        rows.get("period", np.zeros(len(table), np.int64)), return_inverse=True
-    )
-    limits.check_count(len(periods), limits.MAX_PERIODS, "periods")
-    return rows
+    order = rows.get("period", np.zeros(len(table), np.int64))
+    ranks = np.cumsum(np.bincount(order) > 0)
+    limits.check_count(int(ranks[-1]), limits.MAX_PERIODS, "periods")
+    return rows | {"period": ranks[order] - 1}
 
 
 def _order_labels(column: Column) -> Integers:

@@ -25,6 +25,7 @@ _PARTS = (
 )
 _CLOCKS = ("%H:%M:%S", "%H:%M", "%I:%M:%S%p", "%I:%M%p")
 _THREE_NUMBERS = re.compile(r"(\d{1,4})([./-]) ?(\d\d?)\2 ?(\d{1,4})\.?")
+_UNIX_SCALES = {10: 1_000_000, 13: 1_000, 16: 1}
 _EXCEL_DAY_ZERO = date(1899, 12, 30)
 
 
@@ -66,6 +67,8 @@ def read_times(column: Column, options: Options, notes: list[str]) -> Times:
 
     utc = clock - np.nan_to_num(offsets).astype(np.int64)
     unzoned = np.isnan(offsets)
+    if zone == "UTC":
+        return Times(utc, utc, ~unzoned)
     utc[unzoned] = to_utc(clock[unzoned], zone)
     local = pc.local_timestamp(pa.array(utc, pa.timestamp("us", zone)))
     return Times(utc, local.cast(pa.int64()).to_numpy(), ~unzoned)
@@ -81,9 +84,9 @@ def _read_standard(column: Column) -> pa.Array | None:
     """The column if it is typed, ISO 8601 or Unix time throughout, which Arrow reads whole."""
     if pa.types.is_timestamp(column.cells.type):
         return column.cells.cast(pa.timestamp("us", column.cells.type.tz), safe=False)
-    for digits, scale in ((10, 1_000_000), (13, 1_000), (16, 1)):
-        if pc.all(pc.match_substring_regex(column.text, rf"^\d{{{digits}}}$")).as_py():
-            return pc.multiply(column.text.cast(pa.int64()), scale).cast(_UTC)
+    digits = len(column.text[0].as_py())
+    if digits in _UNIX_SCALES and column.matches(rf"^\d{{{digits}}}$"):
+        return pc.multiply(column.text.cast(pa.int64()), _UNIX_SCALES[digits]).cast(_UTC)
     for kind in (_UTC, pa.timestamp("us")):
         with suppress(pa.ArrowInvalid):
             column.text[:1].cast(kind)  # Failing on every row is slow.

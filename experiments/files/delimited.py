@@ -16,6 +16,7 @@ import pyarrow.csv
 
 from experiments.files import limits
 from experiments.files.errors import FileError
+from experiments.files.escaping import unescape_formulas
 from experiments.files.table import HEAD_ROWS, Table, find_header, name_lines, unique_names
 
 # In order of preference. A few short names cannot tell one legacy code page from another.
@@ -32,7 +33,8 @@ def read_delimited(path: Path, encoding: str) -> Table:
     head = list(csv.reader(io.StringIO(start), delimiter=separator, skipinitialspace=True))
     header = find_header(head, notes)
     limits.check_count(len(head[header]), limits.MAX_COLUMNS, "columns")
-    limits.check_count(text.count("\n") - header - 1, limits.MAX_ROWS, "rows")
+    line_ends = text.count("\n")
+    limits.check_count(line_ends - header - 1, limits.MAX_ROWS, "rows")
     if f'{separator} "' in start:
         # Arrow sees a quote only straight after the separator.
         text = re.sub(rf'(?<={re.escape(separator)}) +"(?!")', '"', text)
@@ -41,7 +43,16 @@ def read_delimited(path: Path, encoding: str) -> Table:
     widths = Counter(len(row) for row in head[header + 1 :] if len(row) >= named)
     width = widths.most_common(1)[0][0] if widths else named
     names = unique_names((head[header] + [""] * width)[:width])
-    table = _parse(text, separator, names, header + 1, notes)
+    cells, remarks = _parse(text, separator, names, header + 1)
+    last_line = header + 1 + len(cells) + len(remarks)
+    lines = np.delete(np.arange(last_line + 1), [*range(header + 2), *remarks])
+    table = Table(cells, lines, notes, typed=False)
+    if remarks:
+        notes.append(f"Left out {name_lines(remarks)}: not part of the table.")
+    if line_ends > last_line:
+        if text.count('"') % 2:
+            raise FileError("A quote is opened and never closed, which hides the rows after it.")
+        notes.append("Some quoted cells span several lines; each row counts as one line here.")
     for name in names[len(head[header]) :]:
         table[name].refuse(~table[name].empty, "has no column name. Is a number split in two?")
     return table
@@ -92,7 +103,8 @@ def _sniff_separator(start: str) -> str:
         return str(sniffed.fetchall()[0][0])
 
 
-def _parse(text: str, separator: str, names: list[str], skip: int, notes: list[str]) -> Table:
+def _parse(text: str, separator: str, names: list[str], skip: int) -> tuple[pa.Table, list[int]]:
+    """The cells, and the lines that hold only a remark."""
     remarks: list[int] = []
     ragged: list[pyarrow.csv.InvalidRow] = []
 
@@ -126,11 +138,6 @@ def _parse(text: str, separator: str, names: list[str], skip: int, notes: list[s
             f"{row.text[:80]!r}. Look for a stray quote or separator."
         ) from error
 
-    lines = np.arange(skip + 1, skip + 1 + len(cells) + len(remarks))
-    if text.count("\n") > skip + len(lines):
-        if text.count('"') % 2:
-            raise FileError("A quote is opened and never closed, which hides the rows after it.")
-        notes.append("Some quoted cells span several lines; each row counts as one line here.")
-    if remarks:
-        notes.append(f"Left out {name_lines(remarks)}: not part of the table.")
-    return Table(cells, np.setdiff1d(lines, remarks, assume_unique=True), notes, typed=False)
+    if "'" in text:
+        cells = pa.table([unescape_formulas(column) for column in cells.columns], names)
+    return cells, remarks

@@ -1,7 +1,9 @@
 from collections.abc import Sequence
 
+from experiments.problems import Problem
 
-class FileError(ValueError):
+
+class FileError(Problem):
     """The file cannot be used. The message names the cause."""
 
 

@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from experiments.files import limits
 from experiments.files.errors import AmbiguousFileError, FileError
-from experiments.files.escaping import unescape_formulas
 from experiments.files.table import Column, Integers, Mask
 
 _TOTAL = re.compile(
@@ -20,7 +19,7 @@ _TOTAL = re.compile(
 def read_ids(column: Column, *, exact: bool = False) -> pa.Array:
     """Ids stay text, so 007 is not 7. `exact` keeps even the spaces around them."""
     is_text = pa.types.is_string(column.cells.type)
-    return unescape_formulas(column.cells if exact and is_text else column.text)
+    return column.cells if exact and is_text else column.text
 
 
 def find_totals(column: Column) -> Mask:
@@ -37,10 +36,9 @@ def read_variants(
     """
     texts, rows = column.distinct()
     limits.check_count(len(texts), 10 * limits.MAX_VARIANTS, f"variants in {column.name!r}")
-    written = unescape_formulas(pa.array(texts, pa.string())).to_pylist()
     first_spelling: dict[str, str] = {}
     merged = []
-    for text in map(_tidy, written):
+    for text in map(_tidy, texts):
         name = first_spelling.setdefault(text if exact else _fold(text), text)
         merged.append(name)
         if name != text:

@@ -57,8 +57,12 @@ class Column:
 
     def is_numbered(self) -> bool:
         """Whether it holds only small whole numbers, as in day 1, 2, 3."""
-        is_plain = not pa.types.is_temporal(self.cells.type)
-        return is_plain and bool(pc.all(pc.match_substring_regex(self.text, r"^\d{1,4}$")).as_py())
+        return not pa.types.is_temporal(self.cells.type) and self.matches(r"^\d{1,4}$")
+
+    def matches(self, pattern: str) -> bool:
+        """Whether every cell does. The first one usually settles it."""
+        parts = self.text[:1], self.text
+        return all(pc.all(pc.match_substring_regex(part, pattern)).as_py() for part in parts)
 
     def is_counted(self) -> bool:
         """Whether most of it is numbers above 1, which a yes-or-no column is not."""

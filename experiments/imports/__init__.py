@@ -1,0 +1,1 @@
+"""Keep what a file holds: as a finished experiment, or as events."""
