@@ -1,0 +1,42 @@
+// What every page shares: menus, copy buttons, and a word when the server stops answering.
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll("details.menu[open]")) {
+    if (menu !== except) menu.open = false;
+  }
+}
+
+async function copy(button) {
+  const source = document.querySelector(button.dataset.copy);
+  button.dataset.label ??= button.textContent;
+  try {
+    await navigator.clipboard.writeText(source.value ?? source.textContent);
+    button.textContent = "Copied";
+  } catch {
+    // Browsers keep the clipboard from pages on plain HTTP.
+    if (source.select) source.select();
+    else getSelection().selectAllChildren(source);
+    button.textContent = "Selected: copy it";
+  }
+  setTimeout(() => (button.textContent = button.dataset.label), 2000);
+}
+
+document.addEventListener("click", ({ target }) => {
+  closeMenus(target.closest("details.menu"));
+  const button = target.closest("[data-copy]");
+  if (button) copy(button);
+});
+
+document.addEventListener("keydown", ({ key, target }) => {
+  if (key !== "Escape") return;
+  target.closest("details.menu")?.querySelector("summary").focus();
+  closeMenus();
+});
+
+document.addEventListener("htmx:afterRequest", ({ detail }) => {
+  if (detail.xhr.status) document.getElementById("connection-lost").hidden = detail.xhr.status < 500;
+});
+
+document.addEventListener("htmx:sendError", () => {
+  document.getElementById("connection-lost").hidden = false;
+});
