@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 
 HELP = """\
 usage: oddson COMMAND [options]
@@ -30,6 +31,10 @@ def main() -> None:
         # Set before the settings load, so that sample data can never land in a real database.
         os.environ["ODDSON_DATA_DIR"] = os.environ.get("ODDSON_DEMO_DIR", "oddson-demo")
         os.environ["DATABASE_URL"] = os.environ["REDIS_URL"] = ""
+    if arguments[0] in ("analyze", "simulate"):
+        # They store nothing, so they must leave no data folder behind.
+        scratch = tempfile.TemporaryDirectory()
+        os.environ.update(ODDSON_DATA_DIR=scratch.name, DATABASE_URL="")
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "oddson.settings")
     # The arrays are small: BLAS threads would only take cores from allocation.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

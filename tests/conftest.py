@@ -83,7 +83,10 @@ def database(request, transactional_db, postgres_template):
 @pytest.fixture
 def postgres_template(request):
     """Lazy, so that the SQLite half of a test runs where PostgreSQL is not installed."""
-    return lambda: (request.getfixturevalue("postgres"), request.getfixturevalue("_migrated_postgres"))
+    return lambda: (
+        request.getfixturevalue("postgres"),
+        request.getfixturevalue("_migrated_postgres"),
+    )
 
 
 @pytest.fixture

@@ -35,7 +35,7 @@ class Versioned(Shape):
 
 
 # Checked once merged with what stays, since a goal or a variant may be given in part.
-_editable: dict[str, Any] = {name: (Any, None) for name in Definition.model_fields}
+_editable: dict[str, Any] = dict.fromkeys(Definition.model_fields, (Any, None))
 Edits = create_model("Edits", __base__=Versioned, **_editable)
 
 

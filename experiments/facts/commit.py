@@ -10,13 +10,14 @@ from experiments.facts.draft import Draft, Raced
 from experiments.facts.events import EventNames, Fate, draft_events
 from experiments.facts.links import draft_links
 from experiments.locks import writing
+from experiments.people import Person
 from experiments.rows import EventRow, LinkRow
 
 
 class Committed(NamedTuple):
     claims: list[Answer]
     events: list[Fate]
-    links: list[bool]
+    links: list[Person | None]
 
 
 class FactStore:
@@ -45,7 +46,7 @@ class FactStore:
                 return Committed(answers, fates, [])
             with suppress(Raced):
                 with writing():
-                    holds = draft_links(links, draft)
+                    linked = draft_links(links, draft)
                     draft.write()
                     before_commit()
-                return Committed(answers, fates, holds)
+                return Committed(answers, fates, linked)

@@ -222,10 +222,10 @@ class Core:
                 for unit, anonymous in unknown
             ]
             results = await self._committer.submit("links", rows, patience)
-            for pair, result in zip(unknown, results, strict=True):
-                holds[pair] = result
-                self._links.add(keys[pair], _LINK_HOLDS if result else _LINK_REFUSED)
-                for unit in pair:
+            for pair, person in zip(unknown, results, strict=True):
+                holds[pair] = person is not None
+                self._links.add(keys[pair], _LINK_HOLDS if person else _LINK_REFUSED)
+                for unit in person.ids if person else ():
                     self._assignments.drop(cache_key(project_id, unit))
         return [holds.get(pair, True) for pair in pairs]
 

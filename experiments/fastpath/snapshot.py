@@ -60,6 +60,7 @@ class Snapshot:
         self.origins: frozenset[str] = frozenset()
         self.read_at = 0
         self._last_change = 0
+        self._plans: dict[int, Plan] = {}
 
     def read_update(self) -> Update:
         """Runs on a thread of its own, and changes nothing."""
@@ -87,16 +88,14 @@ class Snapshot:
 
     def apply(self, update: Update) -> None:
         if update.is_whole:
-            self.projects, self.callers = {}, {}
+            self.projects, self.callers, self._plans = {}, {}, {}
         for project_id, origins in update.origins.items():
             self._project(project_id).origins = frozenset(origins)
         if update.origins:
             self._replace_keys(update.origins, update.keys)
             self.origins = frozenset().union(*(each.origins for each in self.projects.values()))
-        if update.gone:
-            for project in self.projects.values():
-                kept = (plan for plan in project.plans.values() if plan.id not in update.gone)
-                project.plans = {plan.key: plan for plan in kept}
+        for experiment_id in update.gone.union(plan.id for plan in update.plans):
+            self._remove(experiment_id)
         for plan in update.plans:
             self._place(plan)
         self._last_change, self.read_at = update.last_change, update.read_at
@@ -118,14 +117,20 @@ class Snapshot:
             if caller.project.id not in project_ids
         } | {key.digest: Caller(key.id, key.scope, self._project(key.project_id)) for key in keys}
 
+    def _remove(self, experiment_id: int) -> None:
+        if plan := self._plans.pop(experiment_id, None):
+            project = self._project(plan.project_id)
+            if project.holdout is plan:
+                project.holdout = None
+            elif project.plans.get(plan.key) is plan:
+                del project.plans[plan.key]
+
     def _place(self, plan: Plan) -> None:
-        project = self._project(plan.project_id)
+        project, self._plans[plan.id] = self._project(plan.project_id), plan
         if not plan.is_holdout:
             project.plans[plan.key] = plan
         elif plan.is_running:
             project.holdout = plan
-        elif project.holdout and project.holdout.id == plan.id:
-            project.holdout = None
 
 
 def _read_projects(projects: QuerySet[Project]) -> tuple[dict[int, list[str]], list[ApiKey]]:

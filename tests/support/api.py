@@ -34,7 +34,7 @@ class Api:
     def create(self, key="checkout", variants=("control", "b"), *, start=True, **fields):
         return self.post("/experiments", definition(key, variants, start=start, **fields))
 
-    def edit(self, key="checkout", **fields):
+    def edit(self, key="checkout", /, **fields):
         return self.call("PATCH", f"/experiments/{key}", fields)
 
     def allocate(self, unit, experiment="checkout", **fields):
@@ -53,7 +53,9 @@ class Api:
         return self.track_all([unit], event, **fields)
 
     def track_all(self, units, event="purchase", **fields):
-        return self.post("/events", {"events": [{"unit": u, "event": event, **fields} for u in units]})
+        return self.post(
+            "/events", {"events": [{"unit": u, "event": event, **fields} for u in units]}
+        )
 
     def identify(self, unit, anonymous):
         return self.post("/identify", {"unit": unit, "anonymous": anonymous})["linked"]

@@ -112,7 +112,9 @@ class Postgres(Process):
         create = [initdb, data, "-U", "oddson", "-A", "trust", "-E", "UTF8", "--no-locale", "-N"]
         subprocess.run(create, check=True, capture_output=True, **options)
         command = [postgres, "-D", data, "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
-        super().__init__([*command, *(f"--{each}" for each in settings)], self.folder / "log", **options)
+        super().__init__(
+            [*command, *(f"--{each}" for each in settings)], self.folder / "log", **options
+        )
 
     def url(self, database="postgres"):
         return f"postgres://oddson@127.0.0.1:{self.port}/{database}"
@@ -175,7 +177,11 @@ class Installation:
 
     def run(self, *arguments, check=True):
         done = subprocess.run(
-            [*ODDSON, *map(str, arguments)], env=self.environment, cwd=ROOT, capture_output=True, text=True
+            [*ODDSON, *map(str, arguments)],
+            env=self.environment,
+            cwd=ROOT,
+            capture_output=True,
+            text=True,
         )
         assert not (check and done.returncode), done.stdout + done.stderr
         return done
