@@ -169,7 +169,7 @@ def analyze(
             many_late=many_late,
             late_differs=timing.late_differs(closed),
             speed_differs=speed >= timing.PROOF,
-            enrolled_blind=mode == "earn" and enrolled_blind(counts, min_units),
+            enrolled_blind=days is not None and enrolled_blind(counts, mode, min_units),
             prior_sensitive=kind == "conversion" and prior_decides(posterior, prior, live, sign),
         ),
         guardrails=findings,

@@ -14,7 +14,7 @@ from bandit.posterior import Posterior, curves, fit_amounts, fit_rates
 from bandit.priors import UNIFORM, Prior
 
 # A bandit starves the variants that start badly, so 1.96 standard errors cover less than 95%.
-LIFT_ERRORS = 2.3
+LIFT_ERRORS = 2.45
 
 
 @dataclass(frozen=True)

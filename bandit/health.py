@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bandit.arrays import TINY, Flags, Floats, table
+from bandit.arrays import TINY, Flags, Floats, Mode, table
 from bandit.counts import Counts
 from bandit.posterior import Posterior
 from bandit.priors import UNIFORM, Prior
@@ -43,7 +43,7 @@ class Health:
     many_late        that share is large: the window is probably too short
     late_differs     it differs between variants
     speed_differs    some variants convert sooner, so estimates and traffic use closed windows only
-    enrolled_blind   most units were enrolled before outcomes could steer them
+    enrolled_blind   most units were enrolled before outcomes could steer them; needs `days`
     prior_sensitive  another variant would lead under a uniform prior, or on the data alone
     """
 
@@ -76,15 +76,16 @@ def sample_ratio(units: ArrayLike, period_weights: ArrayLike) -> SampleRatio:
     return SampleRatio(e_value >= SAMPLE_RATIO_ALARM, e_value, worst, observed, by_period @ weights)
 
 
-def enrolled_blind(counts: Counts, min_units: float) -> bool:
+def enrolled_blind(counts: Counts, mode: Mode, min_units: float) -> bool:
     """Whether the opening split took most of the units, and far more than warming up needs."""
-    if not counts.units.any():
+    variants = counts.units.shape[1]
+    would_steer = mode == "earn" or (mode == "learn" and variants > 2)
+    if not (would_steer and counts.units.any()):
         return False
     first = counts.units.any(axis=1).argmax()
-    opening, variants = counts.units[first].sum(), counts.units.shape[1]
     return bool(
-        opening > max(counts.units.sum() / 2, 10 * min_units * variants)
-        and counts.conversions[first].sum() > 10 * WARM_UP_CONVERSIONS * variants
+        counts.units[first].sum() > max(counts.units.sum() / 2, 4 * min_units * variants)
+        and counts.conversions[first].sum() > 4 * WARM_UP_CONVERSIONS * variants
     )
 
 

@@ -18,10 +18,14 @@ MAX_LOG = 200.0  # e-values are cut off here, to stay finite
 
 
 class Score(NamedTuple):
-    """One variant against each of the others: observed minus expected, and its variance."""
+    """One variant against each of the others: observed minus expected, and its variance.
+
+    `gap` is the difference between their means, averaged over the periods that they shared.
+    """
 
     excess: Floats
     variance: Floats
+    gap: Floats
 
     @property
     def z(self) -> Floats:
@@ -58,7 +62,7 @@ def score(sums: Sums, variant: int) -> Score:
     variance = np.maximum(np.maximum(shuffled.sum(axis=0), stepped.sum(axis=0)), 0)
     excess[variant] = variance[variant] = 0
     unit = 1.0 if total is squares else dispersion(sums)
-    return Score(excess / unit, variance / unit**2)
+    return Score(excess / unit, variance / unit**2, excess / (own_size[:, 0] @ rest + 1e-12))
 
 
 def dispersion(sums: Sums) -> float:

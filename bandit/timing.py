@@ -10,7 +10,10 @@ from bandit.sequential import Score, score
 # figures change, and people are warned, only on proof.
 HINT = 10.0
 PROOF = 200.0
+MIN_DELAY_GAP = 0.005  # of the window; with enough units, even a second would be significant
+MIN_LATE_GAP = 0.005  # of all conversions
 SUSPECT = 1.5  # standard errors at which a claim must survive an allowance for timing
+DOUBT = 1.0  # standard errors by which that allowance reads the delays against the leader
 MANY_LATE = 0.2
 MIN_LATE = 20
 
@@ -23,12 +26,12 @@ SHARE_INSIDE = -np.expm1(-_SPEEDS)
 
 def speed_evidence(counts: Counts) -> float:
     """Evidence that, among units exposed in the same periods, some variant's convert sooner."""
-    return _evidence(_delays(counts), counts)
+    return _evidence(_delays(counts), MIN_DELAY_GAP)
 
 
 def late_differs(closed: Counts) -> bool:
     """Whether a larger share of some variant's conversions misses the window."""
-    return _evidence(_lateness(closed), closed) >= PROOF
+    return _evidence(_lateness(closed), MIN_LATE_GAP) >= PROOF
 
 
 def late_share(closed: Counts) -> tuple[float, bool]:
@@ -55,7 +58,7 @@ def allowance(closed: Counts, leader: int, sign: float) -> Floats:
         mean = total / (size + TINY)
         error = np.sqrt(np.maximum(squares / (size + TINY) - mean**2, 0) / np.maximum(size, 1))
         error[leader] *= -1
-        inside = np.interp(mean + sign * error, MEAN_DELAY, SHARE_INSIDE)
+        inside = np.interp(mean + sign * DOUBT * error, MEAN_DELAY, SHARE_INSIDE)
         suspect = _flatters(score(delays, leader), sign)
         log_factors = np.maximum(suspect * sign * np.log(inside[leader] / inside), log_factors)
     return np.exp(sign * log_factors)
@@ -65,11 +68,14 @@ def _flatters(leader: Score, sign: float) -> Floats:
     return (-sign * leader.z > SUSPECT).astype(np.float64)
 
 
-def _evidence(sums: Sums | None, counts: Counts) -> float:
+def _evidence(sums: Sums | None, min_gap: float) -> float:
+    """That some variant's mean differs from the busiest one's, and by enough to matter."""
     if sums is None:
         return 0.0
-    against = score(sums, int(counts.conversions.sum(axis=0).argmax()))
-    either_way = Score(np.abs(against.excess), against.variance).e_values(1)
+    busiest = int(sums.size.sum(axis=0).argmax())
+    against = score(sums, busiest)
+    matters = np.abs(against.gap) >= min_gap
+    either_way = against._replace(excess=np.abs(against.excess)).e_values(1) * matters
     return float(either_way.max()) / max(len(either_way) - 1, 1)
 
 

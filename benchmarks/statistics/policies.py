@@ -25,7 +25,7 @@ class Run:
 
 
 def oddson(scenario, rng, mode="earn", until=()):
-    """Call `analyze` after every tick, and open periods by the product's own rule, `until` a status."""
+    """Call `analyze` and the period rule after every tick, `until` one of some statuses."""
     world, run = World(scenario, rng), Run()
     world.open_period(np.full(world.variants, 1 / world.variants))
     for _ in range(scenario.ticks):

@@ -1,6 +1,6 @@
 """From an experiment's tallies to its results. Reads the database and writes nothing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
@@ -33,22 +33,24 @@ def analyse(experiment: Experiment, *, steer: bool = False) -> Analysed:
     now = waiting_since() or clock.now()
     tables, goal = Tables(experiment), experiment.goal
     variants, keys = tables.variants, [variant.key for variant in tables.variants]
-    counts = tables.counts(goal)
+    counts, metrics = tables.counts(goal), experiment.metrics.all()
     quiet = health.silence(tables, counts, now)
     base_rate = track_record.base_rate(experiment.project_id, without=experiment.id)
     retired = [variant.retired_at is not None for variant in variants]
     guardrails = _metrics(experiment, Metric.Role.GUARDRAIL)
+    flagged = _flagged(experiment, keys) if guardrails else {}
+    closed = {each.id: tables.counts(each, tables.closed(each, now)) for each in metrics}
     analysis = bandit.analyze(
         counts,
         mode=cast(bandit.Mode, experiment.mode),
-        closed=tables.counts(goal, tables.closed(goal, now)),
+        closed=closed[goal.id],
         **_sense(goal),
         prior=bandit.Prior(**experiment.prior),
         period_weights=tables.period_weights,
         fixed_weights=[variant.weight for variant in variants],
         retired=retired,
         guardrails=[
-            bandit.Guardrail(tables.counts(each, tables.closed(each, now)), **_sense(each))
+            bandit.Guardrail(closed[each.id], **_sense(each), flagged=flagged.get(each.id, ()))
             for each in guardrails
         ],
         thresholds=bandit.Thresholds(**experiment.thresholds),
@@ -60,11 +62,17 @@ def analyse(experiment: Experiment, *, steer: bool = False) -> Analysed:
         previous=_previous_verdict(experiment, keys),
         events_stopped=quiet.stopped,
     )
+    if experiment.status != Experiment.Status.RUNNING:
+        # The forecast counts on new units.
+        verdict = replace(analysis.verdict, days_left=None, days_to_winner=None)
+        analysis = replace(analysis, verdict=verdict)
 
-    def other(metric: Metric, harmed: list[bool] | None = None) -> MetricResult:
+    def other(metric: Metric, finding: bandit.GuardrailFinding | None = None) -> MetricResult:
         own = tables.counts(metric)
-        estimate = bandit.estimate(own, **_sense(metric), retired=retired, base_rate=base_rate)
-        return metric_result(metric, variants, own, estimate, harmed)
+        estimate = bandit.estimate(
+            own, closed=closed[metric.id], **_sense(metric), retired=retired, base_rate=base_rate
+        )
+        return metric_result(metric, variants, own, estimate, finding)
 
     is_worth_a_period = steer and _is_worth_a_period(tables, counts, analysis)
     keeps_weights = len(tables.period_weights) and not is_worth_a_period
@@ -78,15 +86,13 @@ def analyse(experiment: Experiment, *, steer: bool = False) -> Analysed:
         base_rate=base_rate,
         health=[
             *health.statistical_findings(analysis.health, [v.name for v in variants], goal.event),
+            *health.unchecked_guardrails(analysis.verdict, guardrails, closed),
             *health.intake_findings(experiment, quiet),
         ],
         final=experiment.sealed or (final_at is not None and final_at <= now),
         weights=weights,
         metrics=[other(metric) for metric in _metrics(experiment, Metric.Role.SECONDARY)],
-        guardrails=[
-            other(metric, finding.harmed.tolist())
-            for metric, finding in zip(guardrails, analysis.guardrails, strict=True)
-        ],
+        guardrails=list(map(other, guardrails, analysis.guardrails)),
     )
     curves = np.stack(analysis.curves(), axis=1).tolist()
     live_weights = {key: weight for key, weight in zip(keys, weights, strict=True) if weight}
@@ -119,9 +125,25 @@ def _previous_verdict(experiment: Experiment, keys: list[str]) -> bandit.Verdict
     return bandit.Verdict(cast(bandit.Status, stored.verdict), index)
 
 
+def _flagged(experiment: Experiment, keys: list[str]) -> dict[int, list[int]]:
+    """Each guardrail's id to the columns of the variants that harmed it last time."""
+    if not (stored := experiment.results.document):
+        return {}
+    return {
+        guardrail.id: [keys.index(each.key) for each in guardrail.variants if each.harmed]
+        for guardrail in ResultsDocument.model_validate_json(stored).guardrails
+    }
+
+
 def _is_worth_a_period(tables: Tables, counts: bandit.Counts, analysis: bandit.Analysis) -> bool:
-    return tables.experiment.status == Experiment.Status.RUNNING and bandit.should_open_period(
-        tables.period_weights[-1],
+    if tables.experiment.status != Experiment.Status.RUNNING:
+        return False
+    current = tables.period_weights[-1]
+    # A variant that is proven harmful does not get to finish its period.
+    if (current > 2 * analysis.weights)[analysis.harmed].any():
+        return True
+    return bandit.should_open_period(
+        current,
         analysis.weights,
         period_units=counts.units[-1].sum(),
         total_units=counts.units.sum(),

@@ -14,7 +14,7 @@ class Lift(BaseModel):
     estimate: float
     interval: tuple[float, float]
     shrunken: float = Field(description="The lift to expect after shipping.")
-    error: float
+    error: float = Field(description="The standard error of the logarithm of 1 + `estimate`.")
 
 
 class VariantEstimate(BaseModel):
@@ -50,6 +50,9 @@ class MetricName(BaseModel):
 
 class MetricResult(MetricName):
     variants: list[VariantEstimate]
+    evidence: dict[str, Any] | None = Field(
+        None, description="For a guardrail: `e_values` of harm by variant, and `e_value_needed`."
+    )
 
 
 class Verdict(BaseModel):
@@ -68,6 +71,8 @@ class Verdict(BaseModel):
 class BaseRate(BaseModel):
     win_rate: float
     experiments: int = Field(description="How many finished ones it rests on; 0 for the default.")
+    spread: float = Field(0, description="How far a change usually moves the goal: 0.05 is 5%.")
+    summary: str = ""
 
 
 class Finding(BaseModel):
@@ -81,6 +86,7 @@ class ResultsDocument(BaseModel):
     variants: list[VariantResult] = Field(description="In their order of display.")
     verdict: Verdict
     gain: float = Field(description="Conversions, or value, gained so far over an even split.")
+    gain_interval: tuple[float, float] = (0, 0)
     base_rate: BaseRate
     metrics: list[MetricResult]
     guardrails: list[MetricResult]

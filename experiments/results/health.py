@@ -1,12 +1,12 @@
 """Reasons to doubt an experiment's data, in plain words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import bandit
 from experiments import clock
 from experiments.counting.inbox import waiting_since
-from experiments.models import UNITS, EventName, Experiment, Results
+from experiments.models import UNITS, EventName, Experiment, Metric, Results
 from experiments.results.document import Finding
 from experiments.results.tables import Tables
 
@@ -72,6 +72,17 @@ def statistical_findings(
     if health.prior_sensitive:
         text = "Another variant would lead under a neutral prior. Wait for more data."
         yield _finding("prior_sensitive", "warning", text)
+
+
+def unchecked_guardrails(
+    verdict: bandit.Verdict, guardrails: Sequence[Metric], closed: Mapping[int, bandit.Counts]
+) -> Iterator[Finding]:
+    """A guardrail with a longer window than the goal's is silent when the verdict comes."""
+    if verdict.variant and verdict.status != "leading":
+        for guardrail in guardrails:
+            if not closed[guardrail.id].units[:, verdict.variant].any():
+                text = f"No window of the guardrail {guardrail.event} has closed yet"
+                yield _finding("guardrail_pending", "warning", f"{text}, so harm may still show.")
 
 
 def intake_findings(experiment: Experiment, quiet: Silence) -> Iterator[Finding]:

@@ -41,7 +41,8 @@ def results_document(
         variants=rows,
         verdict=_verdict(goal, variants, analysis, base_rate),
         gain=analysis.gain,
-        base_rate=document.BaseRate(win_rate=base_rate.win_rate, experiments=base_rate.experiments),
+        gain_interval=analysis.gain_interval,
+        base_rate=document.BaseRate(**asdict(base_rate), summary=_track_record(base_rate)),
         metrics=list(metrics),
         guardrails=list(guardrails),
         health=health,
@@ -55,11 +56,30 @@ def metric_result(
     variants: Sequence[Variant],
     counts: bandit.Counts,
     estimate: bandit.Estimate,
-    harmed: Sequence[bool] | None = None,
+    finding: bandit.GuardrailFinding | None = None,
 ) -> document.MetricResult:
-    estimates = _estimates(variants, counts, estimate, harmed or [False] * len(variants))
+    harmed, evidence = [False] * len(variants), None
+    if finding:
+        harmed = finding.harmed.tolist()
+        e_values = zip(variants[1:], finding.e_values[1:].tolist(), strict=True)
+        evidence = {
+            "e_values": {variant.key: e_value for variant, e_value in e_values},
+            "e_value_needed": finding.e_value_needed,
+        }
+    estimates = _estimates(variants, counts, estimate, harmed)
     rows = [document.VariantEstimate(**fields) for _, fields in estimates]
-    return document.MetricResult(**_metric_name(metric), variants=rows)
+    return document.MetricResult(**_metric_name(metric), variants=rows, evidence=evidence)
+
+
+def _track_record(base_rate: bandit.BaseRate) -> str:
+    finished = base_rate.experiments
+    source = "Until this project has a history, the default is that"
+    if finished:
+        source = f"Going by {finished:,} finished experiment{'s' * (finished > 1)},"
+    return (
+        f"{source} about {base_rate.win_rate:.0%} of ideas work. A challenger that is declared "
+        f"the winner is really better about {min(base_rate.chance_real, 0.99):.0%} of the time."
+    )
 
 
 def _metric_name(metric: Metric) -> dict[str, Any]:

@@ -36,6 +36,6 @@ def test_many_late_conversions_are_reported():
 
 def test_a_blast_that_outran_its_outcomes_is_reported():
     blast = np.array([[50_000, 50_000], [10, 900]])
-    assert bandit.analyze(blast, blast * 0.1).health.enrolled_blind
-    assert not bandit.analyze(blast[::-1], blast[::-1] * 0.1).health.enrolled_blind
-    assert not bandit.analyze(blast, blast * 0.1, "fixed").health.enrolled_blind
+    assert bandit.analyze(blast, blast * 0.1, days=1).health.enrolled_blind
+    assert not bandit.analyze(blast[::-1], blast[::-1] * 0.1, days=1).health.enrolled_blind
+    assert not bandit.analyze(blast, blast * 0.1, "fixed", days=1).health.enrolled_blind

@@ -71,6 +71,15 @@ def test_a_variant_that_only_converts_sooner_does_not_take_the_traffic():
     assert bandit.analyze(units, conversions, closed=closed).weights[1] > 0.99
 
 
+def test_seconds_sooner_in_a_window_of_days_do_not_stop_the_steering():
+    conversions, delays = np.array([5000, 6000]), np.array([2e-4, 1e-4])
+    timing = {"delay": conversions * delays, "delay_squares": 2 * conversions * delays**2}
+    result = bandit.analyze(
+        Counts([1e5, 1e5], conversions, **timing), closed=Counts([0, 0], [0, 0])
+    )
+    assert result.weights[1] > 0.99
+
+
 @pytest.mark.parametrize(
     ("proposed", "period_units", "total_units", "opens"),
     [
