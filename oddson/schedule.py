@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from django.db import InterfaceError, OperationalError
 
+from dashboard.notifications.jobs import notify
+from dashboard.team.accounts import forget_expired
 from experiments import jobs
 from experiments.fastpath.threads import disconnect
 
@@ -24,6 +26,8 @@ class Job(NamedTuple):
 JOBS = {
     "tick": Job(jobs.tick, 0.5),
     "tidy": Job(jobs.tidy, 15),
+    "notify": Job(notify, 2),
+    "forget_expired": Job(forget_expired, 3600),
 }
 
 

@@ -101,6 +101,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
+    "dashboard.middleware.ContentSecurityPolicy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -119,6 +120,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "dashboard.context.navigation",
             ]
         },
     }
@@ -141,3 +143,57 @@ LOGGING = {
 }
 
 # People
+AUTH_USER_MODEL = "dashboard.User"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {
+        "NAME": "django.contrib.auth.password_validation.MinimumLengthValidator",
+        "OPTIONS": {"min_length": 10},
+    },
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
+]
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "/"
+PASSWORD_RESET_TIMEOUT = 24 * 3600
+# Cookies ignore the port, so Django's usual names would clash with other apps on localhost.
+SESSION_COOKIE_NAME = "oddson_session"
+CSRF_COOKIE_NAME = "oddson_csrf"
+ACCOUNT_ADAPTER = "dashboard.team.adapters.Accounts"
+ACCOUNT_LOGIN_METHODS = {"email"}
+ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
+ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Oddson] "
+ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_LOGOUT_REDIRECT_URL = LOGIN_URL
+MFA_ALLOW_UNVERIFIED_EMAIL = True
+MFA_TOTP_ISSUER = "Oddson"
+MFA_TOTP_TOLERANCE = 1
+
+OIDC_ISSUER = env.str("ODDSON_OIDC_ISSUER", "")
+SOCIALACCOUNT_ADAPTER = "dashboard.team.adapters.SingleSignOn"
+SOCIALACCOUNT_EMAIL_AUTHENTICATION = SOCIALACCOUNT_EMAIL_AUTHENTICATION_AUTO_CONNECT = True
+if OIDC_ISSUER:
+    identity_provider = {
+        "provider_id": "sso",
+        "name": env.str("ODDSON_OIDC_NAME", "single sign-on"),
+        "client_id": env.str("ODDSON_OIDC_CLIENT_ID"),
+        "secret": env.str("ODDSON_OIDC_CLIENT_SECRET"),
+        "settings": {
+            "server_url": OIDC_ISSUER,
+            "oauth_pkce_enabled": True,
+            "verified_email": env.list("ODDSON_OIDC_TRUSTED_DOMAINS", default=[]),
+        },
+    }
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [identity_provider]}}
+
+# Email and webhooks
+SENDS_EMAIL = bool(env.str("ODDSON_EMAIL_URL", ""))
+if SENDS_EMAIL and not BASE_URL:
+    raise ImproperlyConfigured("ODDSON_EMAIL_URL needs ODDSON_URL, for the links in emails.")
+vars().update(env.email_url_config(env.str("ODDSON_EMAIL_URL", "") or "dummymail://"))
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = env.str("ODDSON_EMAIL_FROM", f"Oddson <oddson@{urlsplit(BASE_URL).hostname}>")
+PRIVATE_WEBHOOK_HOSTS = env.list("ODDSON_PRIVATE_WEBHOOK_HOSTS", default=[])

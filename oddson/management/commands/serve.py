@@ -5,6 +5,7 @@ import uvicorn
 from django.conf import settings
 from django.db import connection
 
+from dashboard.team.accounts import first_admin_link, has_operator
 from experiments.management.base import OddsonCommand, migrate
 from oddson.timer import keep_jobs_running
 
@@ -43,3 +44,5 @@ class Command(OddsonCommand):
     def prepare(self, url: str) -> None:
         """Runs once the database is ready, before serving begins."""
         self.stdout.write(f"Oddson is at {url}")
+        if not has_operator():
+            self.stdout.write(f"Create the first admin at {first_admin_link(url)}")

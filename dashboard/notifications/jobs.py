@@ -1,0 +1,2 @@
+def notify() -> bool:
+    return False
