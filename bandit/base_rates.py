@@ -14,7 +14,7 @@ TYPICAL_WIN = 0.1  # the lift of an idea that works
 PROOF_ERRORS = 3.0  # about how many standard errors a `winner` is ahead
 DEFAULT_WORTH = 10  # the default weighs as much as this many finished experiments
 # Most changes move a metric a little and a few move it a lot: (multiple of the spread, share).
-EFFECTS = np.array([[1.0, 0.9], [5.0, 0.1]])
+EFFECTS = np.array([[1.0, 0.89], [5.0, 0.1], [25.0, 0.01]])
 
 
 def bayes(prior: float, if_true: float, if_false: float) -> float:
@@ -94,13 +94,13 @@ def base_rate(history: Sequence[Finished]) -> BaseRate:
     lifts, errors = np.array([lift for past in history for lift in past.lifts]).reshape(-1, 2).T
     steps = np.linspace(-3, 3, 61)
     spreads = DEFAULT_BASE_RATE.spread * np.exp(steps)
-    fits = [np.logaddexp(*_explain(np.log1p(lifts), errors, s)[0]).sum() for s in spreads]
+    fits = [np.logaddexp.reduce(_explain(np.log1p(lifts), errors, s)[0]).sum() for s in spreads]
     spread = spreads[np.argmax(fits - 2 * steps**2)]
     return BaseRate(min(max(win_rate, 0.01), 0.9), float(spread), len(history))
 
 
 def _explain(log_lift: Floats, error: Floats, spread: float) -> tuple[Floats, Floats]:
-    """For small and for large effects: the log likelihood, and the share of a lift that is real."""
+    """For each size of effect: the log likelihood, and the share of a lift that is real."""
     signal = (EFFECTS[:, :1] * spread) ** 2
     variance = signal + error**2
     return np.log(

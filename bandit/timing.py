@@ -13,7 +13,7 @@ PROOF = 200.0
 MIN_DELAY_GAP = 0.005  # of the window; with enough units, even a second would be significant
 MIN_LATE_GAP = 0.005  # of all conversions
 SUSPECT = 1.5  # standard errors at which a claim must survive an allowance for timing
-DOUBT = 1.0  # standard errors by which that allowance reads the delays against the leader
+DOUBT = 2.0  # standard errors by which that allowance reads the delays against the leader
 MANY_LATE = 0.2
 MIN_LATE = 20
 

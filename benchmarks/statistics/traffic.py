@@ -95,7 +95,9 @@ def headlines(bench):
             if verdict.status == status and verdict.variant is not None
         ]
         best, cost = mean(np.equal(named, 1)), mean(np.subtract(1, named))
-        rows.append([status, f"{count / len(runs):.0%}", f"{best:.0%}", f"{cost:.2%}"])
+        rows.append(
+            [status, count, *([f"{best:.0%}", f"{cost:.2%}"] if len(named) > 1 else ["", ""])]
+        )
     header = ["verdict", "tests", "names the best", "clicks given up"]
     bench.report.table(f"{len(runs)} headline tests after an hour", header, rows)
     even = mean([120_000 * (max(case.rates) - np.mean(case.rates)) for case in cases])

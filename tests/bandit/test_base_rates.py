@@ -51,3 +51,8 @@ def test_shrinking_undoes_the_winners_curse(spread):
     wins = measured > 0.08
     expected = learnt.shrink(measured[wins], np.full(wins.sum(), 0.04))
     assert expected.mean() == pytest.approx(true[wins].mean(), abs=0.012)
+
+
+def test_a_huge_lift_that_is_well_measured_is_believed():
+    lift = bandit.analyze([[500, 500]], [[50, 250]]).lift[1]
+    assert lift.shrunken == pytest.approx(4, rel=0.05)
