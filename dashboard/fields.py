@@ -55,7 +55,9 @@ class NumberField(forms.Field):
     def _plain(self, text: str) -> str:
         if _COMMA_GROUPED.fullmatch(text):
             whole, fraction = text.replace(",", ""), text.replace(",", ".")
-            raise forms.ValidationError(f"{text} can be read two ways. Enter {whole} or {fraction}.")
+            raise forms.ValidationError(
+                f"{text} can be read two ways. Enter {whole} or {fraction}."
+            )
         return text.replace(",", ".")
 
 

@@ -1,0 +1,1 @@
+"""Sample experiments and simulated visitors, for `oddson demo`."""
