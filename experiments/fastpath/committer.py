@@ -8,7 +8,7 @@ from functools import partial
 from time import monotonic
 from typing import Any, Literal
 
-from django.db import DataError, IntegrityError, InterfaceError, OperationalError
+from django.db import DataError, IntegrityError, InterfaceError, OperationalError, connection
 from msgspec import Struct
 
 from experiments.facts.commit import FactStore
@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 COMMIT_ITEMS = 2000
 QUEUE_ITEMS = 70_000
 _SWEEP_SECONDS = 0.015
+_OUTAGE_SECONDS = 0.5
 _LOG_SECONDS = 10
 
 Kind = Literal["claims", "events", "links"]
@@ -54,6 +55,8 @@ class Committer:
         self._batch: list[_Submission] = []
         self._busy = False
         self._started_at = 0.0
+        self._stalled_for = 0.0
+        self._in_doubt = False
         self._logged_at = float("-inf")
         self._sweeper: asyncio.TimerHandle | None = None
 
@@ -62,9 +65,14 @@ class Committer:
     ) -> asyncio.Future[list[Any]]:
         """One result for each item, once it is on disk.
 
-        Fails with `DatabaseAway` when a single commit keeps it waiting for `patience` seconds.
+        Fails with `DatabaseAway` when a single commit keeps it waiting for `patience` seconds,
+        and at once when a commit has been stuck for much longer than that.
         """
+        if self._stalled_for > patience + _OUTAGE_SECONDS:
+            self._meter.refusal(kind, "database", len(items))
+            raise DatabaseAway
         if self._queued_items + len(items) > QUEUE_ITEMS:
+            self._meter.refusal(kind, "overload", len(items))
             raise Unavailable("The server is overloaded. Send the same request again shortly.")
         future = self._loop.create_future()
         self._queue.append(_Submission(kind, items, future, monotonic(), patience))
@@ -91,36 +99,47 @@ class Committer:
 
     def _finish(self, size: int, done: asyncio.Future[list[list[Any] | Exception]]) -> None:
         self._meter.commit(size, monotonic() - self._started_at)
-        batch = self._batch
+        batch, self._stalled_for = self._batch, 0.0
         self._start()
         for submission, result in zip(batch, done.result(), strict=True):
             if submission.future.done():
                 continue
             if isinstance(result, Exception):
-                submission.future.set_exception(result)
+                self._fail(submission, result)
             else:
                 submission.future.set_result(result)
 
     def _sweep(self) -> None:
         now = monotonic()
-        if now - self._started_at > _SWEEP_SECONDS:
+        if self._batch and now - self._started_at > _SWEEP_SECONDS:
+            self._stalled_for = now - self._started_at
             for each in (*self._batch, *self._queue):
                 waited = now - max(each.submitted_at, self._started_at)
                 if waited > each.patience and not each.future.done():
-                    each.future.set_exception(DatabaseAway())
+                    self._fail(each, DatabaseAway())
             self._queue = deque(each for each in self._queue if not each.future.done())
             self._queued_items = sum(len(each.items) for each in self._queue)
         self._sweeper = self._loop.call_later(_SWEEP_SECONDS, self._sweep) if self._busy else None
 
+    def _fail(self, submission: _Submission, error: Exception) -> None:
+        cause = "database" if isinstance(error, DatabaseAway) else "invalid"
+        self._meter.refusal(submission.kind, cause, len(submission.items))
+        submission.future.set_exception(error)
+
     # What follows runs on the database thread.
 
     def _commit_or_isolate(self, batch: list[_Submission]) -> list[list[Any] | Exception]:
+        was_connected, self._in_doubt = connection.connection is not None, False
         try:
             return list(self._commit(batch))
         except _Abandoned:
             return self._commit_or_isolate(batch)
         except (OperationalError, InterfaceError, OSError) as error:
             disconnect()
+            # An idle connection may have died in an outage that is over. A commit that was sent
+            # may have landed, though, and repeating it would store events without ids twice.
+            if was_connected and not self._in_doubt:
+                return self._commit_or_isolate(batch)
             if monotonic() - self._logged_at > _LOG_SECONDS:
                 self._logged_at = monotonic()
                 logger.error("The database failed a commit: %s", error)
@@ -146,6 +165,7 @@ class Committer:
             # A unit that was told `degraded` saw the control, and must not be enrolled.
             if any(future.done() for future in wanted):
                 raise _Abandoned
+            self._in_doubt = True
 
         committed = self._store.commit(
             items["claims"], items["events"], items["links"], before_commit=before_commit

@@ -7,7 +7,7 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from django.db import Error, connection
+from django.db import DEFAULT_DB_ALIAS, Error, connection, connections
 
 T = TypeVar("T")
 
@@ -15,7 +15,7 @@ T = TypeVar("T")
 class DatabaseThread:
     """Runs calls one at a time on a connection of its own, which it replaces after a failure.
 
-    It is a daemon, unlike an executor's threads, so a frozen database cannot keep the process alive.
+    Unlike an executor's threads it is a daemon: a frozen database cannot keep the process alive.
     """
 
     def __init__(self, name: str) -> None:
@@ -33,6 +33,7 @@ class DatabaseThread:
         self._calls.put(None)
 
     def _work(self) -> None:
+        _leave_pool()
         while item := self._calls.get():
             call, future = item
             result, error = None, None
@@ -51,6 +52,22 @@ class DatabaseThread:
 def disconnect() -> None:
     with suppress(Error):
         connection.close()
+
+
+def renew_pool() -> None:
+    """Replaces the pooled connections that an outage broke, before a page trips over them."""
+    if pool := getattr(connections.create_connection(DEFAULT_DB_ALIAS), "pool", None):
+        pool.open()
+        pool.check()
+
+
+def _leave_pool() -> None:
+    """Pages may use up the pool, and it is slow to reconnect: neither may hold up allocation."""
+    options = dict(connection.settings_dict["OPTIONS"])
+    if options.pop("pool", None):
+        # A process that freezes inside a commit must not keep its locks from the others.
+        options["options"] += " -c idle_in_transaction_session_timeout=30s"
+        connection.settings_dict = connection.settings_dict | {"OPTIONS": options}
 
 
 def _resolve(future: asyncio.Future[Any], result: Any, error: Exception | None) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from experiments.fastpath.snapshot import Snapshot, Update
-from experiments.fastpath.threads import DatabaseThread
+from experiments.fastpath.threads import DatabaseThread, renew_pool
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +47,9 @@ class Watcher:
     async def _poll(self) -> bool:
         try:
             update = await self._thread.run(self._snapshot.read_update)
+            if self._failing:
+                await self._thread.run(renew_pool)
+                logger.warning("The database is back.")
         except Exception as error:
             if not self._failing:
                 logger.error("Cannot read changes; serving the last ones read: %s", error)
