@@ -11,6 +11,7 @@ usage: oddson COMMAND [options]
   serve       serve the pages and the API
   worker      run the jobs with Celery (needs REDIS_URL)
   create_key  print a new API key
+  sign_in     print a one-time sign-in link, for whoever is locked out
   analyze     results for a CSV, Excel or Parquet file, with no server
   simulate    plan an experiment: days to a decision and conversions lost
   export      write an experiment's results or facts to a file
@@ -39,10 +40,13 @@ def main() -> None:
     # The arrays are small: BLAS threads would only take cores from allocation.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+    from django.conf import settings
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line
 
     try:
+        # Django would hide a bad setting behind "Unknown command".
+        settings.INSTALLED_APPS  # noqa: B018
         execute_from_command_line(["oddson", *arguments])
     except ImproperlyConfigured as error:
         sys.exit(f"oddson: {error}")

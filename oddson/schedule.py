@@ -11,10 +11,14 @@ from dashboard.notifications.jobs import notify
 from dashboard.team.accounts import forget_expired
 from experiments import jobs
 from experiments.fastpath.threads import disconnect
+from experiments.operations import retention, vitals
 
 logger = logging.getLogger(__name__)
 
 _LONGEST_RUN_SECONDS = 10
+_LOG_SECONDS = 10
+
+_quiet_until: dict[str, float] = {}
 
 
 class Job(NamedTuple):
@@ -28,6 +32,8 @@ JOBS = {
     "tidy": Job(jobs.tidy, 15),
     "notify": Job(notify, 2),
     "forget_expired": Job(forget_expired, 3600),
+    "retention": Job(retention.apply_retention, 60),
+    "heartbeat": Job(vitals.beat, vitals.HEARTBEAT_SECONDS),
 }
 
 
@@ -38,7 +44,9 @@ def run(name: str) -> None:
         while JOBS[name].function() and monotonic() < deadline:
             pass
     except (OperationalError, InterfaceError) as error:
-        logger.error("The database failed the job %s: %s", name, error)
+        if monotonic() >= _quiet_until.get(name, 0):
+            _quiet_until[name] = monotonic() + _LOG_SECONDS
+            logger.error("The database failed the job %s: %s", name, error)
         disconnect()
     except Exception:
         logger.exception("The job %s failed.", name)

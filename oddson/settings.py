@@ -1,20 +1,26 @@
 """Every setting, read from the environment. docs/settings.md describes them."""
 
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from oddson import environment
+from oddson.database import database_settings
 from oddson.secret import stored_secret
 
 env = environ.Env()
 
-DATA_DIR = Path(env.str("ODDSON_DATA_DIR", "oddson-data")).resolve()
-DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-SECRET_KEY = env.str("ODDSON_SECRET_KEY", "") or stored_secret(DATA_DIR)
-DEBUG = env.bool("ODDSON_DEBUG", False)
+DATA_DIR = Path(env.str("ODDSON_DATA_DIR", "") or "oddson-data").resolve()
+try:
+    DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+    SECRET_KEY = environment.secret("ODDSON_SECRET_KEY", length=50) or stored_secret(DATA_DIR)
+except OSError as error:
+    raise ImproperlyConfigured(
+        f"Cannot keep data in {DATA_DIR}: {error.strerror}. Set ODDSON_DATA_DIR to another folder."
+    ) from error
+DEBUG = environment.switch("ODDSON_DEBUG")
 
 # Where people reach Oddson
 BASE_URL = env.str("ODDSON_URL", "").rstrip("/")
@@ -25,38 +31,17 @@ if BASE_URL:
     ALLOWED_HOSTS.append(urlsplit(BASE_URL).hostname)
     CSRF_TRUSTED_ORIGINS = [BASE_URL]
 
-HTTPS_PROXY = env.bool("ODDSON_HTTPS_PROXY", False)
+HTTPS_PROXY = environment.switch("ODDSON_HTTPS_PROXY")
 if HTTPS_PROXY:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
-    SECURE_REDIRECT_EXEMPT = [r"^api/", r"^readyz$", r"^metrics$"]
+    SECURE_REDIRECT_EXEMPT = [r"^api/"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
     ALLAUTH_TRUSTED_PROXY_COUNT = 1
 
 # Storage
-database: dict[str, Any] = (
-    env.db_url("DATABASE_URL")
-    if env.str("DATABASE_URL", "")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": str(DATA_DIR / "oddson.sqlite3")}
-)
-if database.get("ENGINE") == "django.db.backends.sqlite3":
-    database["OPTIONS"] = {
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 30,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-    }
-elif database.get("ENGINE") == "django.db.backends.postgresql":
-    database["OPTIONS"] = {
-        "connect_timeout": 3,
-        "keepalives_idle": 10,
-        "keepalives_interval": 3,
-        "tcp_user_timeout": 20_000,
-        **database.get("OPTIONS", {}),
-    }
-else:
-    raise ImproperlyConfigured("DATABASE_URL must start with postgres:// or sqlite://.")
-DATABASES = {"default": database}
+DATABASES = {"default": database_settings(env.str("DATABASE_URL", ""), DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # Sign-in limits live in the database, so that people can sign in while Redis is away.
 CACHES = {
@@ -68,16 +53,25 @@ CACHES = {
 }
 
 # The fast path
-DATABASE_PATIENCE = env.float("ODDSON_DATABASE_PATIENCE_MS", 200) / 1000
-BROWSER_RATE = env.float("ODDSON_BROWSER_RATE", 100)
+DATABASE_PATIENCE = environment.number("ODDSON_DATABASE_PATIENCE_MS", 200, least=1) / 1000
+BROWSER_RATE = environment.number("ODDSON_BROWSER_RATE", 100)
 
 # Jobs
 REDIS_URL = env.str("REDIS_URL", "")
+if REDIS_URL and urlsplit(REDIS_URL).scheme not in ("redis", "rediss"):
+    raise ImproperlyConfigured("REDIS_URL must start with redis:// or rediss://.")
 CELERY_BROKER_URL = REDIS_URL
+# Without these, a Redis whose machine vanished would be waited for without end.
+CELERY_BROKER_TRANSPORT_OPTIONS = {
+    "socket_timeout": 10,
+    "socket_connect_timeout": 3,
+    "socket_keepalive": True,
+}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_DB_REUSE_MAX = 1000
-CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True
 
 # Django
 INSTALLED_APPS = [
@@ -110,6 +104,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "dashboard.status.outage.ExplainOutage",
 ]
 TEMPLATES = [
     {
@@ -127,20 +122,13 @@ TEMPLATES = [
 ]
 ROOT_URLCONF = "oddson.urls"
 APPEND_SLASH = False
+# The experiment form at its limits posts about 1,900.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 2500
 USE_I18N = False
 TIME_ZONE = "UTC"
 STATIC_URL = "/static/"
 # Assets are served straight from the packages: there is no collect step.
 SERVESTATIC_USE_FINDERS = True
-
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": env.str("ODDSON_LOG_LEVEL", "WARNING")},
-    "loggers": {"django.request": {"level": "ERROR"}},
-}
 
 # People
 AUTH_USER_MODEL = "dashboard.User"
@@ -197,3 +185,36 @@ vars().update(env.email_url_config(env.str("ODDSON_EMAIL_URL", "") or "dummymail
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = env.str("ODDSON_EMAIL_FROM", f"Oddson <oddson@{urlsplit(BASE_URL).hostname}>")
 PRIVATE_WEBHOOK_HOSTS = env.list("ODDSON_PRIVATE_WEBHOOK_HOSTS", default=[])
+
+# Metrics and logs
+METRICS_TOKEN = environment.secret("ODDSON_METRICS_TOKEN", length=16)
+log_level = environment.choice("ODDSON_LOG_LEVEL", ["debug", "info", "warning", "error"], "warning")
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "redacting": {
+            "()": "oddson.logs.Formatter",
+            "as_json": environment.choice("ODDSON_LOG_FORMAT", ["text", "json"], "text") == "json",
+            "secrets": [
+                SECRET_KEY,
+                METRICS_TOKEN,
+                DATABASES["default"].get("PASSWORD", ""),
+                env.str("ODDSON_OIDC_CLIENT_SECRET", ""),
+                vars().get("EMAIL_HOST_PASSWORD") or "",
+            ],
+        }
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "redacting"}},
+    "root": {"handlers": ["stderr"], "level": log_level.upper()},
+    "loggers": {
+        # Django's own handlers would hide nothing.
+        "django": {"handlers": [], "level": "NOTSET"},
+        "django.request": {"level": "ERROR"},
+        "django.db.backends": {"level": "WARNING"},
+        # These would log the addresses of webhooks, which are often secrets, and every job run.
+        "urllib3": {"level": "ERROR"},
+        "celery": {"level": "WARNING"},
+        "psycopg.pool": {"level": "ERROR"},
+    },
+}

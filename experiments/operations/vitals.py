@@ -1,6 +1,7 @@
 """How the jobs and the database are doing, for the metrics and the status page."""
 
 from dataclasses import dataclass
+from shutil import disk_usage
 
 from django.core.cache import cache
 from django.db import connection
@@ -36,8 +37,8 @@ def beat() -> bool:
 def read_vitals() -> Vitals:
     return Vitals(
         facts_waiting=Inbox.objects.aggregate(facts=Sum("size"))["facts"] or 0,
-        counting_lag=_seconds_since(waiting_since()),
-        analysis_lag=_seconds_since(Results.objects.aggregate(first=Min("due_at"))["first"]),
+        counting_lag=seconds_since(waiting_since()),
+        analysis_lag=seconds_since(Results.objects.aggregate(first=Min("due_at"))["first"]),
         jobs_ran_at=cache.get(_HEARTBEAT),
         database_bytes=_database_bytes(),
     )
@@ -55,7 +56,12 @@ def database_name() -> str:
     return f"{connection.display_name} {'.'.join(map(str, connection.get_database_version()))}"
 
 
-def _seconds_since(moment: int | None) -> float:
+def free_disk_bytes() -> int | None:
+    """Unknown for PostgreSQL, whose disk may be anywhere."""
+    return None if storage.is_postgres() else disk_usage(connection.settings_dict["NAME"]).free
+
+
+def seconds_since(moment: int | None) -> float:
     return 0 if moment is None else max(0, clock.now() - moment) / clock.SECOND
 
 
