@@ -3,7 +3,9 @@
 from urllib.parse import urlencode
 
 from allauth.account.models import EmailAddress
+from allauth.mfa.models import Authenticator
 from django.conf import settings
+from django.contrib.auth.hashers import make_password
 from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.contrib.sessions.models import Session
 from django.core import signing
@@ -30,14 +32,22 @@ def site_url(request: HttpRequest) -> str:
     return settings.BASE_URL or request.build_absolute_uri("/").rstrip("/")
 
 
-def create_user(email: str, password: str | None = None, *, is_operator: bool = False) -> User:
-    user = User(email=email.lower(), is_operator=is_operator)
-    user.set_password(password)
+def create_user(
+    email: str, password_hash: str = "", *, is_operator: bool = False, proven: bool = False
+) -> User:
+    """Whoever invites may type any address, so an invitation does not make it `proven`.
+
+    When its real owner arrives by single sign-on, allauth discards an unproven account's password.
+    """
     with writing():
-        user.save()
-        # Whoever invites may type any address, so only an operator's counts as proven. When its
-        # real owner arrives by single sign-on, allauth discards an unproven account's password.
-        EmailAddress.objects.create(user=user, email=user.email, primary=True, verified=is_operator)
+        user = User.objects.create(
+            email=email.lower(),
+            password=password_hash or make_password(None),
+            is_operator=is_operator,
+        )
+        EmailAddress.objects.create(
+            user=user, email=user.email, primary=True, verified=proven or is_operator
+        )
     return user
 
 
@@ -58,11 +68,12 @@ def opens_first_admin(token: str) -> bool:
 
 
 def create_first_admin(email: str, password: str) -> User:
+    password_hash = make_password(password)
     with writing():
         hold_until_commit("operators")
         if has_operator():
             raise Conflict("Somebody has used this link already. Ask them to invite you.")
-        return create_user(email, password, is_operator=True)
+        return create_user(email, password_hash, is_operator=True)
 
 
 def make_operator(email: str) -> User:
@@ -70,6 +81,29 @@ def make_operator(email: str) -> User:
         User.objects.filter(email=email.lower()).update(is_operator=True, is_active=True)
         known = User.objects.filter(email=email.lower()).first()
         return known or create_user(email, is_operator=True)
+
+
+def change_account(user: User, *, by: User, **flags: bool) -> None:
+    """Nobody changes their own, so an installation always keeps an operator."""
+    with writing():
+        hold_until_commit("operators")
+        others = User.objects.filter(is_operator=True, is_active=True).exclude(id=user.id)
+        if not others.filter(id=by.id).exists():
+            raise Conflict("Ask another admin of this installation to change your account.")
+        User.objects.filter(id=user.id).update(**flags)
+        if not all(flags.values()):
+            user.invitations.all().delete()
+        if flags.get("is_active") is False:
+            # Or its old sessions would come back to life with the account.
+            discard_credentials(user)
+
+
+def discard_credentials(user: User) -> None:
+    """The password, the two-factor codes and, with the password, every session."""
+    with writing():
+        user.set_unusable_password()
+        user.save(update_fields=["password"])
+        Authenticator.objects.filter(user=user).delete()
 
 
 def sign_in_link(user: User, url: str, *, then: str = "") -> str:

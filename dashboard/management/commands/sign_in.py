@@ -1,15 +1,13 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from allauth.mfa.models import Authenticator
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.urls import reverse
 
 from dashboard.models import User
-from dashboard.team.accounts import make_operator, sign_in_link
-from experiments.locks import writing
+from dashboard.team.accounts import discard_credentials, make_operator, sign_in_link
 from experiments.management.base import OddsonCommand, migrate
 from experiments.problems import NotFound, Problem
 
@@ -41,14 +39,16 @@ class Command(OddsonCommand):
         except ValidationError:
             raise Problem(f"{email!r} is not an email address.") from None
         migrate()
-        active = User.objects.filter(is_active=True)
-        user = make_operator(email) if admin else active.filter(email=email.lower()).first()
+        known = User.objects.filter(email=email.lower())
+        if admin and not reset and known.filter(is_operator=False, emailaddress__verified=False):
+            raise Problem(
+                f"The account {email} came from an invitation, so somebody else may hold its "
+                "password. Add --reset to discard that, or promote it on the People page."
+            )
+        user = make_operator(email) if admin else known.filter(is_active=True).first()
         if user is None:
             raise NotFound(f"{email} has no active account. Add --admin to make them an admin.")
         if reset:
-            with writing():
-                user.set_unusable_password()
-                user.save(update_fields=["password"])
-                Authenticator.objects.filter(user=user).delete()
+            discard_credentials(user)
         then = reverse("account_set_password") if reset else ""
         self.stdout.write(sign_in_link(user, url.rstrip("/"), then=then))
