@@ -7,14 +7,9 @@ from importlib.resources import files
 from typing import Any
 
 import bandit
-from experiments import clock
-from experiments.counting.inbox import waiting_since
-from experiments.locks import reading
+from experiments.exports.derivation import derive, uses_closed_only
 from experiments.models import Experiment
-from experiments.results.analysis import analyse
 from experiments.results.document import ResultsDocument
-from experiments.results.tables import Tables
-from experiments.services.definitions import reload
 
 
 def notebook(experiment: Experiment) -> str:
@@ -51,32 +46,17 @@ def analyze_command(experiment: Experiment, results: ResultsDocument) -> str:
     return shlex.join(words)
 
 
-def uses_closed_only(results: ResultsDocument) -> bool:
-    return any(finding.code == "speed_differs" for finding in results.health)
-
-
 def _page(experiment: Experiment) -> dict[str, Any]:
-    with reading():
-        experiment = reload(experiment)
-        results, tables = analyse(experiment).document, Tables(experiment)
-        closed = tables.closed(experiment.goal, waiting_since() or clock.now())
-    by_key = {variant.key: variant for variant in results.variants}
-    variants = [by_key[variant.key] for variant in tables.variants]
-    counts = tables.counts(experiment.goal, closed if uses_closed_only(results) else True)
-    units, total, squares = counts.sums(results.goal.kind)
-    prior = bandit.Prior(**experiment.prior)
+    derived = derive(experiment)
+    goal = derived.results.goal
+    shown = {"key", "retired", "units", "conversions", "mean", "interval", "prob_best"}
     return {
         "experiment": experiment.key,
-        "at": results.updated_at.isoformat(timespec="seconds"),
-        "kind": results.goal.kind,
-        "direction": results.goal.direction,
-        "prior": [prior.alpha, prior.beta],
-        "closed_only": uses_closed_only(results),
-        "variants": [
-            variant.model_dump(
-                include={"key", "retired", "units", "conversions", "mean", "interval", "prob_best"}
-            )
-            for variant in variants
-        ],
-        "tallies": [units.tolist(), total.tolist(), squares.tolist()],
+        "at": derived.results.updated_at.isoformat(timespec="seconds"),
+        "kind": goal.kind,
+        "direction": goal.direction,
+        "prior": [derived.prior.alpha, derived.prior.beta],
+        "closed_only": derived.closed_only,
+        "variants": [variant.model_dump(include=shown) for variant in derived.variants],
+        "tallies": [sums.tolist() for sums in derived.compared.sums(goal.kind)],
     }

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from experiments.files import labels, limits, names
+from experiments.files import labels, limits
 from experiments.files.dates import looks_dated, read_times
 from experiments.files.errors import FileError
+from experiments.files.layout import find_layout
 from experiments.files.numbers import (
     Floats,
     decimal_mark,
@@ -17,8 +18,6 @@ from experiments.files.numbers import (
 )
 from experiments.files.options import NO_COLUMN, Options
 from experiments.files.table import HEAD_ROWS, Column, Integers, Mask, Table, name_lines
-
-ROLES = ("variant", "units", "unit", "conversions", "value", "date", "period", "closed")
 
 Rows = dict[str, np.ndarray]
 
@@ -43,13 +42,15 @@ class Counts:
     """The control comes first."""
     cells: list[Cell]
     """In order of period. Periods count from 0, and days from 1970-01-01."""
+    kind: str
+    """Of the goal. By default `conversion`, or `value` if the file has only values."""
     columns: dict[str, str]
     """The column that was read for each role."""
     notes: list[str]
 
 
 def read_counts(table: Table, options: Options) -> Counts:
-    columns = _choose_columns(table, options)
+    columns = find_layout(table, options)
     # Oddson's own export is clean, and its ids and keys mean every character.
     exact = {"closed", "period", "unit"} <= set(columns)
     if not exact:
@@ -70,36 +71,14 @@ def read_counts(table: Table, options: Options) -> Counts:
         rows = _one_row_per_unit(table, labels.read_ids(table[columns["unit"]], exact=exact), rows)
     else:
         table.notes.append("No column identifies the units, so each row counts as one.")
-    return Counts(variants, _sum_cells(rows), columns, table.notes)
-
-
-def _choose_columns(table: Table, options: Options) -> dict[str, str]:
-    columns = names.given_columns(table.names, ROLES, options)
-    if "unit" not in columns:
-        columns = names.choose_columns(table.names, ["variant", "units"], options, columns)
-    per_unit = () if "units" in columns else ("unit", "value", "closed")
-    roles = ["variant", "conversions", "date", "period", *per_unit]
-    columns = names.choose_columns(table.names, roles, options, columns)
-    if "units" in columns and (extra := columns.keys() & {"unit", "value", "closed"}):
-        raise FileError(
-            f"--{min(extra)} needs a row per unit, but {columns['units']!r} counts units. "
-            f"If it does not, pass --units {NO_COLUMN}."
+    cells = _sum_cells(rows)
+    if "units" in columns and _only_grow(cells):
+        table.notes.append(
+            "Every count grows from each period to the next. The rows were added up, "
+            "so if they are running totals, give each period's own counts."
         )
-    required = ["variant"] if "value" in columns else ["variant", "conversions"]
-    names.require(required, table.names, columns)
-
-    head = table.head(HEAD_ROWS)
-    spare = names.unused(table.names, columns)
-    if not columns.keys() & {"units", "unit"} and not (options.units or options.unit):
-        if len(table) <= limits.MAX_VARIANTS and head[columns["variant"]].is_unique():
-            raise names.ask("units", spare)
-        if "conversions" in columns and spare and head[columns["conversions"]].is_counted():
-            raise names.ask("units", [*spare, NO_COLUMN])
-    if not columns.keys() & {"date", "period"} and not options.date:
-        dated = [name for name in spare if looks_dated(head[name])]
-        if dated:
-            raise names.ask("date", [*dated, NO_COLUMN])
-    return columns
+    kind = options.kind or ("conversion" if "conversions" in columns else "value")
+    return Counts(variants, cells, kind, columns, table.notes)
 
 
 def _leave_out_totals(table: Table, columns: dict[str, str]) -> None:
@@ -260,3 +239,12 @@ def _sum_cells(rows: Rows) -> list[Cell]:
         )
         for row in grouped.to_pylist()
     ]
+
+
+def _only_grow(cells: list[Cell]) -> bool:
+    latest: dict[int, Cell] = {}
+    for cell in cells:
+        before, latest[cell.variant] = latest.get(cell.variant, cell), cell
+        if cell.units < before.units or cell.conversions < before.conversions:
+            return False
+    return cells[-1].period >= 3 and cells[-1].units > cells[0].units

@@ -30,11 +30,13 @@ def read_delimited(path: Path, encoding: str) -> Table:
     start = "".join(islice(io.StringIO(text[:_HEAD_CHARACTERS], newline=None), HEAD_ROWS))
     _refuse_other_documents(start)
     separator = _sniff_separator(start)
-    head = list(csv.reader(io.StringIO(start), delimiter=separator, skipinitialspace=True))
+    reader = csv.reader(io.StringIO(start), delimiter=separator, skipinitialspace=True)
+    head, last_lines = zip(*((row, reader.line_num) for row in reader), strict=True)
     header = find_header(head, notes)
+    skipped = last_lines[header]
     limits.check_count(len(head[header]), limits.MAX_COLUMNS, "columns")
     line_ends = text.count("\n")
-    limits.check_count(line_ends - header - 1, limits.MAX_ROWS, "rows")
+    limits.check_count(line_ends - skipped, limits.MAX_ROWS, "rows")
     if f'{separator} "' in start:
         # Arrow sees a quote only straight after the separator.
         text = re.sub(rf'(?<={re.escape(separator)}) +"(?!")', '"', text)
@@ -42,10 +44,10 @@ def read_delimited(path: Path, encoding: str) -> Table:
     named = max(number for number, cell in enumerate(head[header], start=1) if cell.strip())
     widths = Counter(len(row) for row in head[header + 1 :] if len(row) >= named)
     width = widths.most_common(1)[0][0] if widths else named
-    names = unique_names((head[header] + [""] * width)[:width])
-    cells, remarks = _parse(text, separator, names, header + 1)
-    last_line = header + 1 + len(cells) + len(remarks)
-    lines = np.delete(np.arange(last_line + 1), [*range(header + 2), *remarks])
+    names = unique_names([*head[header], *[""] * width][:width])
+    cells, remarks = _parse(text, separator, names, skipped)
+    last_line = skipped + len(cells) + len(remarks)
+    lines = np.delete(np.arange(last_line + 1), [*range(skipped + 1), *remarks])
     table = Table(cells, lines, notes, typed=False)
     if remarks:
         notes.append(f"Left out {name_lines(remarks)}: not part of the table.")

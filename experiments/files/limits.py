@@ -9,10 +9,10 @@ MAX_VARIANTS = VARIANTS
 MAX_PERIODS = 5_000
 
 
-def check_size(size: int, what: str = "The file is") -> None:
-    if size > MAX_BYTES:
+def check_size(what: str, size: int, limit: int) -> None:
+    if size > limit:
         raise FileError(
-            f"{what} {size / 1e6:,.0f} MB, and the limit is {MAX_BYTES / 1e6:,.0f} MB. "
+            f"{what} {size / 1e6:,.0f} MB, and the limit is {limit / 1e6:,.0f} MB. "
             "Remove the columns you do not need, or sum it to a row per day and variant."
         )
 

@@ -25,7 +25,7 @@ _PATTERNS = {
         "signedup|clicks?|clicked|purchase[sd]?|orders?|outcome|goals?|registrations?|"
         "konversionen)(count|users|visitors)?",
     ),
-    "unit": ("unit", f"({_PEOPLE}|client|anonymous|distinct|account|device)(id)?|uid"),
+    "unit": ("unit", f"({_PEOPLE})(id)?|(client|anonymous|distinct|account|device|u)id"),
     "date": (
         "exposuredate",
         "exposedat|exposuretime|occurredat",
@@ -104,6 +104,10 @@ def require(roles: Sequence[str], names: Sequence[str], chosen: dict[str, str]) 
     for role in roles:
         if role not in chosen:
             raise ask(role, unused(names, chosen))
+
+
+def describe(chosen: dict[str, str]) -> str:
+    return "Columns: " + ", ".join(f"{role} is {name!r}" for role, name in chosen.items()) + "."
 
 
 def unused(names: Sequence[str], chosen: dict[str, str]) -> list[str]:

@@ -22,6 +22,7 @@ class Options:
     event: str = ""
     id: str = ""
 
+    kind: str = ""
     control: str = ""
     decimal: str = ""
     date_order: str = ""

@@ -110,6 +110,15 @@ class Table:
     def head(self, rows: int) -> "Table":
         return Table(self.cells.slice(0, rows), self.lines[:rows], [], typed=self.typed)
 
+    def sample(self, rows: int = 5) -> list[tuple[int, list[str]]]:
+        """The first rows as text, each with its line, for a person to look at."""
+        return [
+            (line, ["" if cell is None else str(cell)[:60] for cell in row.values()])
+            for line, row in zip(
+                self.lines[:rows].tolist(), self.cells[:rows].to_pylist(), strict=True
+            )
+        ]
+
     def leave_out(self, rows: Mask, why: str) -> None:
         if rows.any():
             self.notes.append(f"Left out {name_lines(self.lines[rows])}: {why}.")

@@ -23,11 +23,11 @@ _MAX_MEMORY = 3 * 2**30
 _UNREADABLE = 3
 
 
-def read_workbook(path: Path, sheet: str) -> Table:
+def read_workbook(path: Path, sheet: str, most_bytes: int) -> Table:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             size = sum(part.file_size for part in archive.infolist())
-        limits.check_size(size, "The workbook unpacks to")
+        limits.check_size("The workbook unpacks to", size, most_bytes)
     with path.open("rb") as source:
         loader = subprocess.run(
             [sys.executable, "-P", "-m", __name__, json.dumps(sheet)],

@@ -20,27 +20,22 @@ from experiments.results.presentation import results_document
 class Goal:
     """What a file does not say about itself."""
 
-    kind: bandit.Kind | None = None
-    """By default `conversion`, or `value` if the file has only values."""
     direction: bandit.Direction = "up"
     prior: bandit.Prior = bandit.Prior()  # noqa: RUF009
 
     def metric(self, counts: Counts) -> Metric:
         """Unsaved, and named after its column."""
-        kind = self.kind or ("conversion" if "conversions" in counts.columns else "value")
-        if kind != "conversion" and "value" not in counts.columns:
-            raise FileError(f"A {kind} goal needs a row per unit, and a column chosen as --value.")
-        roles = ("conversions", "value") if kind == "conversion" else ("value",)
-        column = next(counts.columns[role] for role in roles if role in counts.columns)
+        kind = counts.kind
+        column = counts.columns["conversions" if kind == "conversion" else "value"]
         return Metric(event=column[:200], kind=kind, direction=self.direction, window_hours=0)
 
 
-def as_arrays(counts: Counts, cells: Sequence[Cell], kind: str) -> bandit.Counts:
+def as_arrays(counts: Counts, cells: Sequence[Cell]) -> bandit.Counts:
     sums = np.zeros((counts.cells[-1].period + 1, len(counts.variants), 4))
     for cell in cells:
         sums[cell.period, cell.variant] += cell.units, cell.conversions, cell.total, cell.squares
     units, conversions, total, squares = sums.transpose(2, 0, 1)
-    if kind == "conversion":
+    if counts.kind == "conversion":
         return bandit.Counts(units, conversions)
     return bandit.Counts(units, conversions, total=total, squares=squares)
 
@@ -57,8 +52,8 @@ def analyse_file(
     for name in set(retired).difference(counts.variants[1:]):
         raise FileError(f"{name!r} cannot be retired: choose among {counts.variants[1:]}.")
     metric = goal.metric(counts)
-    every = as_arrays(counts, counts.cells, metric.kind)
-    closed = as_arrays(counts, [cell for cell in counts.cells if cell.closed], metric.kind)
+    every = as_arrays(counts, counts.cells)
+    closed = as_arrays(counts, [cell for cell in counts.cells if cell.closed])
     base_rate = bandit.base_rate(())
     analysis = bandit.analyze(
         closed if closed_only else every,

@@ -55,4 +55,4 @@ def goal_options(given: Mapping[str, Any]) -> Goal:
         prior = bandit.Prior(*given["prior"])
     except ValueError as error:
         raise Problem(str(error), field="--prior") from error
-    return Goal(kind=given["kind"], direction=given["direction"], prior=prior)
+    return Goal(direction=given["direction"], prior=prior)

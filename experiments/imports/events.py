@@ -1,7 +1,10 @@
 """Store conversions that happened elsewhere as a project's events."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
 
 from experiments import clock, storage
 from experiments.counting import inbox
@@ -13,6 +16,7 @@ from experiments.files.errors import FileError
 from experiments.files.events import Conversion
 from experiments.locks import exclusive, writing
 from experiments.models import Event, Project
+from experiments.models.facts import MILLIONTHS
 from experiments.people import assignments_of, linked_people
 from experiments.problems import Problem
 from experiments.rows import EventRow, News
@@ -20,6 +24,7 @@ from experiments.services.audit import audit
 
 SCOPE = "import"
 SLICE = 2000
+_SAMPLED_UNITS = 1000
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,25 @@ class Imported:
 
     def __str__(self) -> str:
         return f"New events: {self.accepted:,}. Already there: {self.duplicates:,}."
+
+
+class NamedEvents(NamedTuple):
+    name: str
+    events: int
+    total: float
+    first: datetime
+    last: datetime
+    is_counted: bool
+    """Whether some experiment has a metric of this name."""
+
+
+@dataclass(frozen=True)
+class Preview:
+    events: int
+    names: list[NamedEvents]
+    sampled_units: int
+    known_units: int
+    """Those of the sample that are in some experiment. None suggests the wrong kind of id."""
 
 
 def check_events(project: Project, conversions: Sequence[Conversion]) -> list[EventRow]:
@@ -44,12 +68,28 @@ def check_events(project: Project, conversions: Sequence[Conversion]) -> list[Ev
     return rows
 
 
-def count_known_units(project: Project, units: Sequence[str]) -> int:
-    """How many of these are in some experiment. None at all suggests the wrong kind of id."""
+def preview(project: Project, conversions: Sequence[Conversion]) -> Preview:
+    rows = check_events(project, conversions)
+    units = list(dict.fromkeys(row.unit for row in rows))[:_SAMPLED_UNITS]
     people = linked_people(project.pk, units)
     assigned = {row.unit for row in assignments_of(project.pk, {*units, *people})}
     ids = (people[unit].ids if unit in people else [unit] for unit in units)
-    return sum(not assigned.isdisjoint(own) for own in ids)
+    by_name = defaultdict(list)
+    for row in rows:
+        by_name[row.name].append(row)
+    watched = inbox.watched_events(project.pk)
+    names = [
+        NamedEvents(
+            name,
+            len(own),
+            sum(row.value or 0 for row in own) / MILLIONTHS,
+            clock.to_datetime(min(row.occurred_at for row in own)),
+            clock.to_datetime(max(row.occurred_at for row in own)),
+            name in watched,
+        )
+        for name, own in by_name.items()
+    ]
+    return Preview(len(rows), names, len(units), sum(not assigned.isdisjoint(own) for own in ids))
 
 
 def import_events(

@@ -95,7 +95,7 @@ def _moment(cell: Cell, project: Project) -> datetime:
 
 def _periods(counts: Counts, keys: list[str], moments: list[datetime]) -> list[Period]:
     """The intended weights are unknown, so the shares that came about stand in for them."""
-    units = as_arrays(counts, counts.cells, "conversion").units.copy()
+    units = as_arrays(counts, counts.cells).units.copy()
     units[~units.any(axis=1)] = 1
     starts: dict[int, datetime] = {}
     for cell, moment in zip(counts.cells, moments, strict=True):
@@ -112,10 +112,10 @@ def _periods(counts: Counts, keys: list[str], moments: list[datetime]) -> list[P
 
 def _history(counts: Counts, goal: Goal, keys: list[str], periods: list[Period]) -> list[Posterior]:
     """What the results would have been after each period, for the charts."""
-    kind = cast(bandit.Kind, goal.metric(counts).kind)
+    kind = cast(bandit.Kind, counts.kind)
     history = []
     for last in np.unique(np.linspace(0, len(periods) - 1, _HISTORY_POINTS).round().astype(int)):
-        so_far = as_arrays(counts, [cell for cell in counts.cells if cell.period <= last], kind)
+        so_far = as_arrays(counts, [cell for cell in counts.cells if cell.period <= last])
         estimate = bandit.estimate(so_far, kind=kind, direction=goal.direction, prior=goal.prior)
         shares = [periods[last].weights.get(key, 0) for key in keys]
         points = np.stack([estimate.prob_best, shares, estimate.mean, so_far.units.sum(axis=0)], 1)

@@ -3,7 +3,9 @@ from argparse import ArgumentParser
 from typing import Any, get_args
 
 import bandit
-from experiments.files.counts import ROLES, read_counts
+from experiments.files.counts import read_counts
+from experiments.files.layout import ROLES
+from experiments.files.names import describe
 from experiments.files.reading import read_table
 from experiments.imports.analysis import analyse_file
 from experiments.imports.arguments import add_file_arguments, file_options, goal_options
@@ -32,7 +34,7 @@ class Command(OddsonCommand):
         counts = read_counts(read_table(given["file"], options), options)
         settings = {name: given[name] for name in ("mode", "retired", "closed_only")}
         results = analyse_file(counts, goal, **settings)
-        for note in counts.notes:
+        for note in (describe(counts.columns), *counts.notes):
             self.stderr.write(note, str)
         if given["json"]:
             about_file = {"columns": counts.columns, "notes": counts.notes}

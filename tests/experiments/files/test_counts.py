@@ -1,6 +1,7 @@
 import csv
 import io
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -47,6 +48,8 @@ def test_the_impossible_sample(read):
         ("arm,users,leads,rate\na,9,3,.3\nb,9,4,.4", "conversions", ["leads", "rate"]),
         ("arm,users,sessions,orders\na,9,12,1\nb,9,14,2", "units", ["users", "sessions"]),
         ("arm,sent,orders\na,9,1\nb,9,0", "units", ["sent"]),
+        ("user,arm,sessions,orders\nx,a,3,1\ny,b,2,0", "units", ["none", "sessions"]),
+        ("arm,visitor,orders\na,90,7\nb,80,9", "units", ["visitor", "none"]),
         ("arm,sent,orders\na,9,3\nb,9,4\na,9,2", "units", ["sent", "none"]),
         ("subject,users,orders\na,9,1\nb,9,2", "variant", ["subject"]),
         ("arm,users,orders,orders\na,9,1,2\nb,9,2,2", "conversions", ["orders", "orders'"]),
@@ -56,7 +59,7 @@ def test_the_impossible_sample(read):
         ("user;arm;revenue\nx;a;1.234\ny;b;0", "decimal", ["point", "comma"]),
     ],
 )
-def test_an_ambiguous_file_asks_and_every_answer_settles_it(read, text, option, choices):
+def test_an_ambiguous_file_asks_and_an_answer_settles_it(read, text, option, choices):
     with pytest.raises(AmbiguousFileError, match="--" + option.replace("_", "-")) as asked:
         read(text)
     assert (asked.value.option, asked.value.choices) == (option, choices)
@@ -114,6 +117,34 @@ def test_spellings_of_a_variant_are_one_and_the_control_comes_first(read):
 def test_numbered_periods_are_ordered_as_numbers(read):
     cells = read("period,arm,users,orders\n10,a,9,1\n9,b,9,2").cells
     assert [(cell.period, cell.variant) for cell in cells] == [(0, 1), (1, 0)]
+
+
+def test_running_totals_draw_a_warning(read):
+    rows = [f"{day},{arm},{day}00,{day}" for day in range(1, 6) for arm in ("control", "b")]
+    assert "running totals" in read("\n".join(["day,arm,users,orders", *rows])).notes[0]
+    assert not read("\n".join(["day,arm,users,orders", *rows, "6,b,90,9"])).notes
+
+
+def test_amounts_are_read_only_when_they_are_the_goal(read):
+    text = "user,arm,converted,revenue\nx,a,1,about 5\ny,b,0,0"
+    assert read(text).kind == "conversion"
+    with pytest.raises(FileError, match="'about 5'"):
+        read(text, kind="value")
+
+
+CELLS = ["", "a", "b", "0", "1", "12,5", "-3", "Total", "1/2/26", "2026-01-02", '"', "é", "\0", "²"]
+NAMES = ["arm", "users", "user", "orders", "revenue", "date", "period", "window_closed", "other"]
+
+
+@settings(max_examples=100, suppress_health_check=list(HealthCheck))
+@given(st.data())
+def test_any_table_is_counted_or_refused_and_nothing_else(read, data):
+    names = ["arm", *data.draw(st.lists(st.sampled_from(NAMES), min_size=1, max_size=4))]
+    row = st.lists(st.sampled_from(CELLS), min_size=len(names), max_size=len(names))
+    with suppress(FileError):
+        counts = read("\n".join(map(";".join, [names, *data.draw(st.lists(row, max_size=4))])))
+        assert counts.cells
+        assert all(0 <= cell.conversions <= cell.units for cell in counts.cells)
 
 
 def test_values_add_up_per_unit_before_they_are_squared(read):

@@ -10,6 +10,8 @@ import xlsxwriter
 
 from experiments.files import limits
 from experiments.files.errors import AmbiguousFileError, FileError
+from experiments.files.options import Options
+from experiments.files.reading import read_table
 
 CLEAN = "variant,visitors,conversions\nKontrolle,12480,611\nGrößer,12395,702\n"
 RIGHT = {"Kontrolle": (611, 12480), "Größer": (702, 12395)}
@@ -26,6 +28,7 @@ SAVED = {
     "decomposed accents": CLEAN.replace("ö", "o\u0308"),
     "capitals": CLEAN.replace("variant,visitors", "VARIANT , Visitors"),
     "title": "Spring test, 2026\n\n" + CLEAN,
+    "header over two lines": CLEAN.replace("visitors", '"unique\nvisitors"'),
     "details above": "Date,2026-03-01\nAuthor,Marketing\n\n" + CLEAN,
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "all quoted": QUOTED + '"Größer";"12395";"702"\n',
@@ -150,9 +153,14 @@ def test_a_file_over_the_limit_is_refused_unread(read, tmp_path):
         read(tmp_path / "huge.csv")
 
 
-def test_a_workbook_that_unpacks_over_the_limit_is_refused(read, tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_BYTES", 10**6)
+def test_a_workbook_that_unpacks_over_the_limit_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "small.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", " " * 2 * 10**6)
     with pytest.raises(FileError, match="unpacks to 2 MB"):
-        read(tmp_path / "small.xlsx")
+        read_table(tmp_path / "small.xlsx", Options(), most_bytes=10**6)
+
+
+def test_so_is_parquet_that_repeats_one_long_text(tmp_path):
+    pq.write_table(pa.table({"unit": ["x" * 1000] * 10_000}), tmp_path / "small.parquet")
+    with pytest.raises(FileError, match="unpacks to at least 4 MB"):
+        read_table(tmp_path / "small.parquet", Options(), most_bytes=10**6)

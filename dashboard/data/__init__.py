@@ -1,0 +1,1 @@
+"""Pages for analysts: segments, exports, the report and imports."""

@@ -1,0 +1,91 @@
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from dashboard.data import imports
+from experiments.models import Event, Experiment
+
+SAMPLES = Path(__file__).parents[2] / "data" / "imports"
+SUMMARY = (SAMPLES / "summary.csv").read_text()
+
+
+@pytest.fixture
+def upload(editor):
+    def upload(text, what="results", *, seen=True, client=editor, **fields):
+        file = SimpleUploadedFile("Spring test.csv", text.encode())
+        previewed = f"{what} {file.size} {file.name}" if seen else "another file"
+        posted = {"what": what, "file": file, "previewed": previewed, **fields}
+        return client.post("/p/shop/import", posted)
+
+    return upload
+
+
+def test_a_preview_keeps_nothing_and_confirming_keeps_it(api, upload):
+    preview = upload(SUMMARY, seen=False, keep="1", key="unseen").text
+    for expected in ("Visitors (found)", "12,395", "line 4: a total", 'value="spring-test"'):
+        assert expected in preview
+    assert not Experiment.objects.exists()
+
+    assert upload(SUMMARY, keep="1", key="spring").url == "/p/shop/e/spring/"
+    assert api.counts("spring") == {"Control": (12480, 611), "Green-button": (12395, 702)}
+    assert "has this key" in upload(SUMMARY, keep="1", key="spring").text
+
+
+def test_an_imported_experiment_has_every_page(upload, editor):
+    upload((SAMPLES / "daily-semicolons.csv").read_text("utf-8"), keep="1", key="news")
+    for path in ("", "history", "segments", "export", "report"):
+        assert editor.get(f"/p/shop/e/news/{path}").status_code == 200
+    assert "units.csv" not in editor.get("/p/shop/e/news/export").text
+
+
+def test_a_refusal_is_shown_and_nothing_is_kept(upload, viewer, monkeypatch):
+    impossible = (SAMPLES / "impossible.csv").read_text()
+    assert "line 3 has more" in upload(impossible, keep="1", key="k").text
+    assert "saved web page" in upload("<html><body>Sign in</body></html>").text
+    assert "use letters, digits" in upload(SUMMARY, keep="1", key="no spaces").text.lower()
+    assert upload(SUMMARY, client=viewer, keep="1", key="k").status_code == 403
+    monkeypatch.setattr(imports, "MAX_BYTES", 10)
+    assert "oddson import" in upload(SUMMARY, keep="1", key="k").text
+    assert not Experiment.objects.exists()
+
+
+def test_offline_conversions_are_previewed_then_counted_once(api, upload):
+    api.create()
+    api.allocate("ada")
+    now = datetime.now(UTC).isoformat()
+    text = f"unit,event,time\nada,purchase,{now}\nbob,Purchase,{now}"
+    preview = upload(text, "events").text
+    assert "2 units in the file, 1 is in an experiment" in preview
+    assert preview.count("No experiment measures it") == 1
+    assert not Event.objects.exists()
+    for _ in range(2):
+        assert upload(text, "events", keep="1").status_code == 302
+    assert (Event.objects.count(), api.totals()) == (2, (1, 1))
+
+
+@pytest.mark.parametrize("installation", ["embedded"], indirect=True)
+def test_in_a_browser_an_ambiguous_file_asks_until_it_is_clear(installation, page, sign_in):
+    installation.create_key()
+    url = installation.serve().url
+    sign_in(page, installation, url)
+    page.goto(f"{url}/p/shop/import")
+    text = "Day,Arm,Users,Clicks,Orders\n01/02/2026,old,900,50,20\n01/02/2026,new,800,60,35\n"
+    file = {"name": "spring.csv", "mimeType": "text/csv", "buffer": text.encode()}
+    page.get_by_label("File", exact=True).set_input_files(file)
+
+    page.get_by_text("Which column is the outcome?").wait_for()
+    page.get_by_label("Outcome").select_option("Orders")
+    page.get_by_text("may be 2026-02-01 or 2026-01-02").wait_for()
+    page.get_by_label("Dates").select_option("Month first")
+    page.get_by_label("Key").fill("kept")
+    page.get_by_role("button", name="Keep the experiment").click()
+    page.wait_for_url("**/e/kept/")
+
+    page.get_by_role("link", name="Export", exact=True).click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Daily as CSV").click()
+    assert '2026-01-02,"UTC","new",800,35' in download.value.path().read_text()
+    page.get_by_role("link", name="Open the report").click()
+    page.get_by_text("From raw counts to these figures").wait_for()
