@@ -1,4 +1,4 @@
-// What every page shares: menus, copy buttons, and a word when the server stops answering.
+// What every page shares: menus, copy buttons, the dialog, and a word when the server is away.
 
 function closeMenus(except) {
   for (const menu of document.querySelectorAll("details.menu[open]")) {
@@ -39,4 +39,21 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
 
 document.addEventListener("htmx:sendError", () => {
   document.getElementById("connection-lost").hidden = false;
+});
+
+const dialog = document.getElementById("dialog");
+
+dialog.addEventListener("htmx:afterSwap", () => {
+  closeMenus();
+  if (!dialog.open) dialog.showModal();
+  dialog.querySelector("[aria-invalid=true]")?.focus();
+});
+
+dialog.addEventListener("click", ({ target }) => {
+  if (target.closest("[data-close]")) dialog.close();
+});
+
+// A refusal is a whole page, which says why.
+document.addEventListener("htmx:responseError", ({ detail }) => {
+  if (detail.target === dialog && detail.xhr.status < 500) location.assign(detail.xhr.responseURL);
 });
