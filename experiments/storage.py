@@ -9,18 +9,22 @@ from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Model
 
 from experiments.rows import Row
 
 R = TypeVar("R", bound=Row)
 
+_POSTGRES = "django.db.backends.postgresql"
+_SQLITE_JSON = ("json_group_array", "json_array")
+
 _encode = msgspec.json.Encoder().encode
 
 
 def is_postgres() -> bool:
-    return connection.vendor == "postgresql"
+    # Not `connection.vendor`: finding the thread's connection costs microseconds each time.
+    return bool(connections.settings[DEFAULT_DB_ALIAS]["ENGINE"] == _POSTGRES)
 
 
 def as_json(value: Any) -> str:
@@ -83,9 +87,6 @@ def delete(model: type[Model], where: str, *parameters: Any) -> int:
     return execute(f"DELETE FROM {model._meta.db_table} WHERE {where}", *parameters)
 
 
-_SQLITE_JSON = ("json_group_array", "json_array")
-
-
 @cache
 def _decoder(shape: Any) -> msgspec.json.Decoder[list[Any]]:
     # Not strict: SQLite hands over truth values as numbers.
@@ -97,7 +98,8 @@ def _unpack_sql(postgres: bool, model: type[Model], columns: tuple[str, ...]) ->
     if not postgres:
         values = (f"json_extract(value, '$[{at}]') AS {name}" for at, name in enumerate(columns))
         return f"SELECT {', '.join(values)} FROM json_each(%s)"
-    kinds = {field.column: field.cast_db_type(connection) for field in model._meta.fields}
+    fields: Iterable[Any] = model._meta.fields
+    kinds = {field.column: field.cast_db_type(connection) for field in fields}
     values = (f"(item->>{at})::{kinds[name]} AS {name}" for at, name in enumerate(columns))
     return f"SELECT {', '.join(values)} FROM jsonb_array_elements(%s) AS item"
 

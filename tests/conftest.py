@@ -3,7 +3,7 @@
 db, transactional_db   pytest-django's own, on SQLite
 database               like transactional_db, once on SQLite and once on PostgreSQL
 project, api           a project there, and an admin's client of the application in this process
-installation           real processes to start; once embedded, once on PostgreSQL, Redis and Celery
+installation           real processes to start: embedded, and on PostgreSQL, Redis and Celery
 live                   an admin's client of a running server, in a fresh project, on both deployments
 page                   a Chromium page that fails the test on any console error
 """

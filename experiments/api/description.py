@@ -32,7 +32,9 @@ _REFUSAL = {
 
 def complete(document: dict[str, Any]) -> None:
     shapes = [shape for route in ROUTES for shape in (route.body, route.reply) if shape]
-    schemas, components = msgspec.json.schema_components(shapes, "#/components/schemas/app.{name}")
+    schemas, components = msgspec.json.schema_components(
+        shapes, ref_template="#/components/schemas/app.{name}"
+    )
     schema_of = dict(zip(shapes, schemas, strict=True))
     document["components"]["schemas"] |= {f"app.{name}": each for name, each in components.items()}
     fast = {route.path: {route.method.lower(): _operation(route, schema_of)} for route in ROUTES}

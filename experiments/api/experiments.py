@@ -1,7 +1,7 @@
 """Create, read, edit and steer experiments."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from django.http import HttpResponse
 from ninja import Query, Router, Status
@@ -62,7 +62,7 @@ class StoredDecision(BaseModel):
 def stored(experiment: Experiment) -> StoredExperiment:
     return StoredExperiment.model_construct(
         **dict(describe(experiment)),
-        status=str(experiment.status),
+        status=cast(StatusName, experiment.status),
         version=experiment.version,
         control=experiment.control.key,
         retired=[variant.key for variant in experiment.variants.all() if variant.retired_at],
@@ -99,7 +99,7 @@ def get_experiment(request: KeyRequest, key: str) -> StoredExperiment:
 
 
 @router.patch("/experiments/{key}", response=StoredExperiment)
-def edit_experiment(request: KeyRequest, key: str, body: Edits) -> StoredExperiment:  # type: ignore[valid-type]
+def edit_experiment(request: KeyRequest, key: str, body: Edits) -> StoredExperiment:
     """Takes any fields of a creation. Keys, payloads, the goal, the activation event and the layer
     are frozen after the start."""
     edits = Versioned.model_dump(body, exclude_unset=True)

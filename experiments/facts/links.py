@@ -14,7 +14,7 @@ def draft_links(links: Sequence[LinkRow], draft: Draft) -> list[Person | None]:
     if not links:
         return []
     hold_until_commit("links")
-    named = defaultdict(set)
+    named: dict[int, set[str]] = defaultdict(set)
     for link in links:
         named[link.project_id].update((link.unit, link.anonymous))
     known = {project_id: linked_people(project_id, units) for project_id, units in named.items()}

@@ -19,7 +19,6 @@ from experiments.services.keys import MISSING_KEY, WRONG_KEY, digest, wrong_scop
 APPS = (Scope.SERVER.value, Scope.BROWSER.value, Scope.ADMIN.value)
 SERVERS = (Scope.SERVER.value, Scope.ADMIN.value)
 
-_BROWSER = Scope.BROWSER.value
 _TRACKED_ADDRESSES = 100_000
 
 
@@ -49,7 +48,7 @@ class Gate:
         request.caller = caller
         if caller.scope not in scopes:
             raise wrong_scope(caller.scope, scopes)
-        if caller.scope == _BROWSER:
+        if caller.is_browser:
             _check_origin(request, caller)
         elif in_url:
             raise Forbidden("Only a browser key may be in the URL. Use the Authorization header.")
@@ -58,7 +57,7 @@ class Gate:
 
     def charge(self, request: Request, caller: Caller, items: int = 1) -> None:
         """Counts items against the rate that one address may send with a browser key."""
-        if caller.scope != _BROWSER or not self._rate:
+        if not caller.is_browser or not self._rate:
             return
         now, sender = monotonic(), (caller.key_id, _address(request))
         cost = min(max(items, 1), self._burst) / self._rate
@@ -82,7 +81,7 @@ class Gate:
 
 def visitor_agent(request: Request, caller: Caller) -> str | None:
     """The request's own user agent, when the visitor's browser sent it and not an app's SDK."""
-    agent = request.headers.get(b"user-agent", b"") if caller.scope == _BROWSER else b""
+    agent = request.headers.get(b"user-agent", b"") if caller.is_browser else b""
     return agent.decode("latin-1") if agent.startswith(b"Mozilla/") else None
 
 

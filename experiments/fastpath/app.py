@@ -1,5 +1,6 @@
 """The ASGI application that serves the fast path, and hands everything else to Django."""
 
+import gc
 import logging
 import re
 from collections.abc import Awaitable, Callable
@@ -29,6 +30,7 @@ Send = Callable[[dict[str, Any]], Awaitable[None]]
 Application = Callable[[Scope, Receive, Send], Awaitable[None]]
 
 _FIRST_READ_SECONDS = 20
+_ALLOCATIONS_PER_COLLECTION = 20_000
 
 
 class FastPath:
@@ -110,6 +112,9 @@ class FastPath:
         self.core = Core()
         self.gate = Gate(self.core)
         await self.core.catch_up(_FIRST_READ_SECONDS)
+        # Collections would otherwise walk all of Django and SciPy, many times a second.
+        gc.freeze()
+        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
         await send({"type": "lifespan.startup.complete"})
         await receive()
         self.core.stop()

@@ -8,7 +8,8 @@ from django.db.models import Max, QuerySet
 from experiments import changes, clock
 from experiments.fastpath.plans import Plan
 from experiments.locks import reading
-from experiments.models import ApiKey, Change, Experiment, Project
+from experiments.models import ApiKey, Change, Experiment, Project, Scope
+from experiments.problems import NotFound
 
 _MOST_CHANGES = 20_000
 
@@ -31,7 +32,15 @@ class ProjectView:
 class Caller:
     key_id: int
     scope: str
+    is_browser: bool
     project: ProjectView
+
+    def plan(self, key: str) -> Plan:
+        plan = self.project.plans.get(key)
+        if plan is None or (self.is_browser and not plan.browser):
+            cure = ' that is marked "browser": true' if self.is_browser else ""
+            raise NotFound(f"this project has no experiment {key!r}{cure}", field="experiment")
+        return plan
 
 
 @dataclass(frozen=True)
@@ -77,7 +86,9 @@ class Snapshot:
         }
         experiments = {experiment for _, _, experiment, _ in entries if experiment}
         units = [(project, unit) for _, project, _, units in entries for unit in units]
-        origins, keys, plans = {}, [], []
+        origins: dict[int, list[str]] = {}
+        keys: list[ApiKey] = []
+        plans: list[Plan] = []
         if projects or experiments:
             with reading():
                 origins, keys = _read_projects(Project.objects.filter(id__in=projects))
@@ -115,7 +126,12 @@ class Snapshot:
             digest: caller
             for digest, caller in self.callers.items()
             if caller.project.id not in project_ids
-        } | {key.digest: Caller(key.id, key.scope, self._project(key.project_id)) for key in keys}
+        } | {
+            key.digest: Caller(
+                key.id, key.scope, key.scope == Scope.BROWSER, self._project(key.project_id)
+            )
+            for key in keys
+        }
 
     def _remove(self, experiment_id: int) -> None:
         if plan := self._plans.pop(experiment_id, None):

@@ -23,7 +23,7 @@ def new_salt() -> str:
     return secrets.token_hex(16)
 
 
-class IdField(models.TextField[str, str]):
+class IdField(models.TextField[Any, Any]):
     """An app's id, compared byte by byte whatever the database's locale."""
 
     def db_type(self, connection: BaseDatabaseWrapper) -> str:

@@ -85,14 +85,13 @@ def _refusals(experiment: Experiment, limit: int) -> list[Call]:
     # A misspelt key belongs to no experiment, so every experiment shows it.
     elsewhere = Q(kind="allocation", detail__in=REASONS) & ~Q(subject=experiment.key)
     sightings = experiment.project.sightings.exclude(elsewhere).order_by("-id")[:limit]
-    sentences: dict[str, str] = {reason: sentence for reason, sentence in REASONS.items()}
     return [
         Call(
             clock.to_datetime(each.at),
             each.kind,
             each.unit,
             each.subject,
-            sentences.get(each.detail, each.detail),
+            REASONS.get(each.detail, each.detail),
         )
         for each in sightings
     ]

@@ -21,7 +21,7 @@ from experiments.shapes import parse
 _ANEW = "Duplicate the experiment and change the copy."
 _FROZEN = {
     "key": f"apps already use it. {_ANEW}",
-    "goal": "the traffic so far followed it. Add a secondary metric, which is filled in from the start.",
+    "goal": "traffic has followed it. Add a secondary metric, which is filled in from the start.",
     "activation_event": f"it decides who has been counted. {_ANEW}",
     "layer": f"moving it would put units in two of the layer's experiments. {_ANEW}",
 }
@@ -109,6 +109,27 @@ def delete_draft(experiment: Experiment, *, actor: str) -> None:
         changes.publish(draft.project_id, experiment_id=draft_id)
 
 
+def frozen_fields(experiment: Experiment) -> dict[str, str]:
+    """The fields of its definition that can no longer change, each with why and what to do."""
+    if experiment.status == Experiment.Status.DRAFT:
+        return {}
+    allowed, why = set(Definition.model_fields), ""
+    if experiment.sealed:
+        allowed, why = _NOTES, "because this experiment keeps no facts"
+    elif experiment.ended_at:
+        allowed, why = _AFTER_THE_END, "after the end"
+    elif experiment.is_holdout:
+        allowed, why = _NOTES - {"variants"} | {"metrics", "segments"}, "in a holdout"
+    frozen = {
+        name: f"cannot change {why}. {_ANEW}"
+        for name in Definition.model_fields
+        if name not in allowed
+    }
+    return frozen | {
+        name: f"cannot change after the start, because {why}" for name, why in _FROZEN.items()
+    }
+
+
 def _merged(old: dict[str, Any], edits: Mapping[str, Any]) -> dict[str, Any]:
     merged = old | dict(edits)
     for name in ("goal", "prior", "thresholds"):
@@ -156,22 +177,11 @@ def _apply(revision: Revision, old: Definition, new: Definition) -> dict[str, li
 
 
 def _check_allowed(experiment: Experiment, new: Definition, changed: set[str]) -> None:
-    if experiment.status == Experiment.Status.DRAFT:
-        if "key" in changed and experiment.project.experiments.filter(key=new.key).exists():
-            raise Conflict("a different experiment has this key; choose another", field="key")
-        return
-    for name in sorted(changed & set(_FROZEN)):
-        raise Conflict(f"cannot change after the start, because {_FROZEN[name]}", field=name)
-    if experiment.sealed:
-        allowed, why = _NOTES, "because this experiment keeps no facts"
-    elif experiment.ended_at:
-        allowed, why = _AFTER_THE_END, "after the end"
-    elif experiment.is_holdout:
-        allowed, why = _NOTES - {"variants"} | {"metrics", "segments"}, "in a holdout"
-    else:
-        allowed, why = changed, ""
-    for name in sorted(changed - allowed):
-        raise Conflict(f"cannot change {why}. {_ANEW}", field=name)
+    for name, refusal in frozen_fields(experiment).items():
+        if name in changed:
+            raise Conflict(refusal, field=name)
+    if "key" in changed and experiment.project.experiments.filter(key=new.key).exists():
+        raise Conflict("a different experiment has this key; choose another", field="key")
     if new.archived and experiment.is_live:
         raise Problem("stop or ship the experiment first", field="archived")
 

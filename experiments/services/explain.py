@@ -9,7 +9,7 @@ from experiments.counting.outcomes import follows
 from experiments.counting.settlement import events_of
 from experiments.facts.assignments import Claim, draft_assignments
 from experiments.facts.draft import Draft
-from experiments.fastpath.messages import Allocation, Reason, checked_id
+from experiments.fastpath.messages import Allocation, checked_id
 from experiments.fastpath.plans import Plan
 from experiments.fastpath.snapshot import ProjectView, load_plans
 from experiments.models import Experiment, Metric, Period, Scope
@@ -17,7 +17,7 @@ from experiments.models.facts import MILLIONTHS
 from experiments.people import Person, linked_people
 from experiments.rows import EventRow, NewAssignment
 
-REASONS: dict[Reason, str] = {
+REASONS: dict[str, str] = {
     "forced": "It is pinned or forced to this variant, and is not counted.",
     "holdout": "It is in the project's holdout, so it sees the control and is not counted.",
     "shipped": "This variant was shipped to everybody.",

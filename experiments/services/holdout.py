@@ -1,4 +1,4 @@
-"""A project's holdout: a built-in experiment whose control sees no experiment and no shipped one."""
+"""A project's holdout: a built-in experiment whose control sees no other, even if shipped."""
 
 from pydantic import Field
 

@@ -15,7 +15,7 @@ def test_weights_move_and_nobody_changes_variant(api):
     api.create(mode="fixed")
     before = variants_of(api.allocate_all(range(400)))
     api.edit(variants=[{"key": "control", "weight": 5}, {"key": "b", "weight": 95}])
-    api.application.app.core._assignments.clear()
+    api.application.app.core._allocator.cache.clear()
     assert variants_of(api.allocate_all(range(400))) == before
     newcomers = list(variants_of(api.allocate_all(range(400, 1400))).values())
     assert 910 < newcomers.count("b") < 985

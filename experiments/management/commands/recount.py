@@ -33,8 +33,8 @@ class Command(OddsonCommand):
             if found:
                 differing += 1
                 self.stdout.write(
-                    f"{experiment.project.key}/{experiment.key}: {len(found.tallies):,} tallies and "
-                    f"{len(found.units):,} units {'differ' if check else 'were corrected'}."
+                    f"{experiment.project.key}/{experiment.key}: {len(found.tallies):,} tallies "
+                    f"and {len(found.units):,} units {'differ' if check else 'were corrected'}."
                 )
             if not check:
                 refresh(experiment.id)
