@@ -4,7 +4,7 @@ db, transactional_db   pytest-django's own, on SQLite
 database               like transactional_db, once on SQLite and once on PostgreSQL
 project, api           a project there, and an admin's client of the application in this process
 installation           real processes to start: embedded, and on PostgreSQL, Redis and Celery
-live                   an admin's client of a running server, in a fresh project, on both deployments
+live                   an admin's client of a real server, in a fresh project, on both deployments
 page                   a Chromium page that fails the test on any console error
 """
 
@@ -71,22 +71,18 @@ def _migrated_postgres(postgres, django_db_setup, django_db_blocker):
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
-def database(request, transactional_db, postgres_template):
+def database(request, transactional_db):
     if request.param == "sqlite":
         yield request.param
         return
-    postgres, template = postgres_template()
-    with _default_database(postgres.create_database(template)):
+    with _default_database(request.getfixturevalue("_migrated_postgres")):
         yield request.param
-
-
-@pytest.fixture
-def postgres_template(request):
-    """Lazy, so that the SQLite half of a test runs where PostgreSQL is not installed."""
-    return lambda: (
-        request.getfixturevalue("postgres"),
-        request.getfixturevalue("_migrated_postgres"),
-    )
+        connection = connections["default"]
+        connection.close()
+        # Much quicker than TRUNCATE, or than a database for each test.
+        tables = connection.introspection.django_table_names(include_views=False)
+        with connection.cursor() as cursor:
+            cursor.execute("; ".join(f'DELETE FROM "{table}"' for table in tables))
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import msgspec
 
 from experiments import problems
 from experiments.fastpath.protocols import ROUTES
-from experiments.fastpath.routes import Route
+from experiments.fastpath.routes import SCHEMA_REFERENCE, Route
 
 _REFUSAL = {
     "description": "A refusal. `detail` names the field and the cure.",
@@ -31,10 +31,10 @@ _REFUSAL = {
 
 
 def complete(document: dict[str, Any]) -> None:
-    shapes = [shape for route in ROUTES for shape in (route.body, route.reply) if shape]
-    schemas, components = msgspec.json.schema_components(
-        shapes, ref_template="#/components/schemas/app.{name}"
-    )
+    shapes = [
+        shape for route in ROUTES for shape in (route.body, route.reply, *route.parts) if shape
+    ]
+    schemas, components = msgspec.json.schema_components(shapes, ref_template=SCHEMA_REFERENCE)
     schema_of = dict(zip(shapes, schemas, strict=True))
     document["components"]["schemas"] |= {f"app.{name}": each for name, each in components.items()}
     fast = {route.path: {route.method.lower(): _operation(route, schema_of)} for route in ROUTES}

@@ -90,7 +90,7 @@ class Allocator:
     def _recall(
         self, claims: dict[int, Claim], answers: list[Any]
     ) -> list[tuple[int, bytes, Claim]]:
-        """Answers from memory. The claims that it returns are `degraded` until they are consulted."""
+        """Answers from memory. Returns the other claims, which are `degraded` until consulted."""
         missed = []
         unit, key = "", b""
         variant_ids: Entry = ()

@@ -1,6 +1,6 @@
 """Oddson's own protocol for apps."""
 
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 from msgspec import Meta, Raw, Struct, structs
 
@@ -19,7 +19,7 @@ from experiments.fastpath.messages import (
     Visit,
     checked_id,
 )
-from experiments.fastpath.routes import Route
+from experiments.fastpath.routes import Route, either
 from experiments.problems import Problem
 
 T = TypeVar("T")
@@ -47,7 +47,7 @@ class FailedVisit(Struct):
 
 
 class Allocations(Struct):
-    results: list[Allocation | FailedVisit]
+    results: list[Annotated[Any, either(Allocation, FailedVisit)]]
 
 
 class Health(Struct):
@@ -145,7 +145,14 @@ async def health(core: Core, gate: Gate, request: Request) -> Reply:
 
 ROUTES = [
     Route("POST", "/api/v1/allocate", allocate, body=Visit, reply=Allocation),
-    Route("POST", "/api/v1/allocate/batch", allocate_batch, body=Visits[Visit], reply=Allocations),
+    Route(
+        "POST",
+        "/api/v1/allocate/batch",
+        allocate_batch,
+        body=Visits[Visit],
+        reply=Allocations,
+        parts=(FailedVisit,),
+    ),
     Route("POST", "/api/v1/events", record, body=Events[NewEvent], reply=Receipt),
     Route("POST", "/api/v1/identify", identify, body=Identity, reply=Linked),
     Route(

@@ -26,11 +26,9 @@ def new_salt() -> str:
 class IdField(models.TextField[Any, Any]):
     """An app's id, compared byte by byte whatever the database's locale."""
 
-    def db_type(self, connection: BaseDatabaseWrapper) -> str:
-        return 'text COLLATE "C"' if connection.vendor == "postgresql" else "text"
-
-    def cast_db_type(self, connection: BaseDatabaseWrapper) -> str:
-        return "text"
+    def db_parameters(self, connection: BaseDatabaseWrapper) -> Any:
+        collation = "C" if connection.vendor == "postgresql" else None
+        return {**super().db_parameters(connection), "collation": collation}
 
 
 class ExactIntegerField(models.Field[int, int]):

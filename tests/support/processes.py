@@ -123,10 +123,10 @@ class Postgres(Process):
         with suppress(psycopg.OperationalError), psycopg.connect(self.url()):
             return True
 
-    def create_database(self, copy_of="/template1"):
+    def create_database(self):
         name = f"oddson_{next(self._numbers)}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name} TEMPLATE {copy_of.rpartition('/')[2]}")
+            connection.execute(f"CREATE DATABASE {name}")
         return self.url(name)
 
     def __exit__(self, *_):
