@@ -1,5 +1,8 @@
 import pytest
 
+from experiments.models import Experiment
+from experiments.results.analysis import analyse
+
 QUICK = {"event": "purchase", "window_hours": 1}
 
 
@@ -82,6 +85,16 @@ def test_a_stopped_experiment_has_no_time_left(api, visitors):
     assert api.results()["verdict"]["days_to_winner"] > 0
     api.post("/experiments/checkout/stop")
     assert api.results()["verdict"]["days_to_winner"] is None
+
+
+def test_sealing_does_not_waive_min_days(api, visitors):
+    api.create(goal=QUICK, min_days=7)
+    visitors.convert(visitors.arrive(400), control=0.1, b=0.4)
+    api.post("/experiments/checkout/stop")
+    visitors.wait(days=30)
+    experiment = Experiment.objects.get()
+    experiment.sealed = True
+    assert analyse(experiment).document.verdict.reason == "min_days"
 
 
 def test_a_past_win_makes_the_next_more_believable(api, visitors):
