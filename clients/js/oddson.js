@@ -1,4 +1,4 @@
-// Oddson's client for browsers and Node. oddson.d.ts documents it.
+// Oddson's client, documented in oddson.d.ts.
 (() => {
   "use strict";
   const page = globalThis.document;
@@ -8,10 +8,10 @@
       .map((n) => (n + 256).toString(16).slice(1))
       .join("");
 
-  // JSON would turn NaN and invalid dates into null, which means "not given".
+  // NaN and invalid dates would become null, and half an emoji would cost its batch.
   function refuseInvalid(name, value) {
-    if (this[name] != null && (value === null || (typeof value == "number" && !isFinite(value))))
-      throw Error(name + " is not valid");
+    const nulled = this[name] != null && JSON.stringify(value) == "null";
+    if (nulled || value?.isWellFormed?.() === false) throw Error(name + " is not valid");
     return value;
   }
 
@@ -111,7 +111,7 @@
       try {
         if (page && this.#options.storage) return use();
       } catch {
-        // Storage is blocked or full.
+        // Blocked or full.
       }
     }
 
@@ -192,7 +192,7 @@
       const { url, key } = this.#options;
       let response, reply;
       try {
-        // With no headers a browser needs no preflight.
+        // No headers, no preflight.
         response = await fetch(
           `${url.replace(/\/$/, "")}/api/v1/${path}${page ? "?key=" + key : ""}`,
           {

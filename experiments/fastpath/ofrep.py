@@ -1,6 +1,6 @@
 """The OpenFeature Remote Evaluation Protocol, in which a flag is an experiment."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Raw, Struct, structs
 
@@ -9,7 +9,7 @@ from experiments.fastpath.core import Core
 from experiments.fastpath.etags import cacheable, etag_of
 from experiments.fastpath.http import Parser, Reply, Request, encode
 from experiments.fastpath.messages import Allocation, Attributes, Reason, Visit, checked_id
-from experiments.fastpath.routes import Route
+from experiments.fastpath.routes import Route, either
 from experiments.fastpath.snapshot import Caller
 from experiments.problems import Malformed, NotFound, Problem
 
@@ -59,7 +59,7 @@ class FlagError(Struct, rename="camel", omit_defaults=True):
 
 
 class Flags(Struct):
-    flags: list[Flag | FlagError]
+    flags: list[Annotated[Any, either(Flag, FlagError)]]
 
 
 class _TargetingKeyMissing(Problem):
@@ -165,5 +165,13 @@ _PATH = "/ofrep/v1/evaluate/flags"
 
 ROUTES = [
     Route("POST", _PATH + "/{key}", evaluate_flag, tag="OpenFeature", body=Evaluate, reply=Flag),
-    Route("POST", _PATH, evaluate_flags, tag="OpenFeature", body=Evaluate, reply=Flags),
+    Route(
+        "POST",
+        _PATH,
+        evaluate_flags,
+        tag="OpenFeature",
+        body=Evaluate,
+        reply=Flags,
+        parts=(FlagError,),
+    ),
 ]

@@ -1,5 +1,7 @@
 """Segment's tracking API: `track` is an event, and `identify` and `alias` are links."""
 
+import json
+import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Annotated, Any, Generic, TypeVar
@@ -11,15 +13,14 @@ from experiments import clock, limits
 from experiments.fastpath.access import Gate
 from experiments.fastpath.core import Core
 from experiments.fastpath.http import Parser, Reply, Request, encode, problem_reply
+from experiments.fastpath.links import Pair
 from experiments.fastpath.messages import Name, NewEvent, Rejection, Timestamp, checked_id
 from experiments.fastpath.routes import Route
 from experiments.fastpath.snapshot import Caller
-from experiments.models import Scope
 from experiments.problems import Malformed, Problem
 
 T = TypeVar("T")
 SegmentId = str | int | None
-Pair = tuple[str, str]
 
 BATCH_MESSAGES = 2500
 _ORDERS = ("order completed", "purchase")
@@ -85,7 +86,10 @@ async def segment_batch(core: Core, gate: Gate, request: Request) -> Reply:
     the rest are kept; when all are bad the status is 400.
     """
     caller = await _admit(gate, request)
-    batch = _parse_batch(request.body)
+    try:
+        batch = _parse_batch(request.body)
+    except Malformed as problem:
+        batch = _parse_batch(_strict_json(request.body, problem))
     gate.charge(request, caller, len(batch.batch))
     return await _receive(core, caller, batch.batch, batch.sent_at)
 
@@ -99,6 +103,18 @@ async def segment_message(core: Core, gate: Gate, request: Request) -> Reply:
     gate.charge(request, caller)
     kind = request.scope["path"].rpartition("/")[2]
     return await _receive(core, caller, [Raw(request.body)], None, kind)
+
+
+def _strict_json(body: bytes, problem: Malformed) -> bytes:
+    """Python's library writes NaN, and Node's the half of an emoji that a slice left behind.
+
+    Neither may cost the batch. They become values that no field of ours accepts: {} and NUL.
+    """
+    try:
+        text = json.dumps(json.loads(body, parse_constant=lambda _: {}), ensure_ascii=False)
+    except (ValueError, RecursionError):
+        raise problem from None
+    return re.sub("[\ud800-\udfff]", r"\\u0000", text).encode()
 
 
 async def _admit(gate: Gate, request: Request) -> Caller:
@@ -206,7 +222,7 @@ def _occurred_at(
     now, age = clock.to_datetime(clock.now()), sent_at - stamped
     # Libraries stamp every message, so only its age tells history from a wait in their queue.
     # A device may be offline for days, and imports no history.
-    from_device = caller.scope == Scope.BROWSER or message.timestamp is None
+    from_device = caller.is_browser or message.timestamp is None
     if abs(now - sent_at) < _TRANSIT or (abs(age) > _LONGEST_QUEUED and not from_device):
         return stamped
     try:

@@ -6,6 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from tests.support.site import site  # noqa: F401
+
 
 class Stub(ThreadingHTTPServer):
     """Stands in for Oddson where a test needs a failure that the real server will not give."""

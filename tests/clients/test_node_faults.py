@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests import node
+from tests.support import node
 
 
 @pytest.fixture
@@ -89,6 +89,7 @@ def test_a_bad_event_costs_only_itself(stub, app):
         oddson.track("nan", { unit: 1, value: NaN });
         oddson.track("invalid date", { unit: 1, timestamp: new Date("soon") });
         oddson.track("huge", { unit: "x".repeat(2e6) });
+        oddson.track("half an emoji", { unit: "😀".slice(0, 1) });
         oddson.track("bad", { unit: 1 });
         oddson.track("good", { unit: 1 });
         await oddson.flush(20000);
@@ -96,7 +97,7 @@ def test_a_bad_event_costs_only_itself(stub, app):
         """
     )
     assert [event["event"] for event in stub.events] == ["good"]
-    assert printed[-1] == 5
+    assert printed[-1] == 6
 
 
 def test_a_full_queue_drops_the_newest_says_so_and_still_takes_links(stub, app):

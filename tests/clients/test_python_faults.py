@@ -81,9 +81,12 @@ def test_a_closed_connection_is_replaced_within_the_call(stub, connect):
     assert connect().variant("checkout", 1, fallback="a") == "b"
 
 
-def test_attributes_that_json_cannot_hold_give_the_fallback(connect, caplog):
-    assert connect().variant("checkout", 1, fallback="a", attributes={"x": object()}) == "a"
-    assert "cannot be sent as JSON" in caplog.text
+def test_attributes_that_json_cannot_hold_are_left_out(stub, connect):
+    attributes = {"user": object(), "age": float("nan"), "name": "\ud83d", "tags": {"vip"}}
+    assert connect().variant("checkout", 1, fallback="a", attributes=attributes) == "b"
+    assert connect().allocate_many("checkout", {1: attributes}, fallback="a")[1].variant == "b"
+    sent = stub.bodies("allocate") + stub.bodies("allocate/batch")[0]["requests"]
+    assert [request["attributes"] for request in sent] == [{"tags": ["vip"]}] * 2
 
 
 def test_retries_keep_ids_and_order_and_restamp_the_batch(stub, connect, passing_fault):
@@ -124,13 +127,14 @@ def test_a_bad_event_costs_only_itself(stub, connect, drops):
     client.track("nan", 1, value=float("nan"))
     client.track("object", object())
     client.track("huge", "x" * 2_000_000)
+    client.track("half an emoji", "\ud83d")
     client.track("bad", 1)
     client.track("good", UUID(int=1), value=Decimal("19.90"), timestamp=noon, id=7)
     client.flush()
 
     good = {"event": "good", "unit": str(UUID(int=1)), "value": 19.9, "id": 7}
     assert stub.events == [{**good, "timestamp": "2026-01-04T12:00:00+00:00"}]
-    assert client.dropped == len(drops) == 4
+    assert client.dropped == len(drops) == 5
 
 
 def test_a_full_queue_drops_the_newest_says_so_and_still_takes_links(stub, connect, drops):

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NotRequired, TypedDict
 from uuid import UUID
@@ -50,6 +51,16 @@ class Allocation:
     reason: str = "fallback"
 
 
+def _sendable(attributes: Attributes) -> Attributes:
+    """An attribute that JSON cannot hold matches no rule, and must not cost the variant."""
+    kept = {}
+    for name, value in attributes.items():
+        with suppress(TypeError, ValueError):
+            encode({name: value})
+            kept[name] = value
+    return kept
+
+
 class Allocator:
     """Runs requests on threads of its own, so that one deadline also covers DNS and slow replies.
 
@@ -92,7 +103,7 @@ class Allocator:
         allocations = dict.fromkeys(units, Allocation(experiment, fallback))
         requests = {}
         for unit in allocations:
-            fields = {"attributes": dict(units[unit])} if isinstance(units, Mapping) else {}
+            fields = {"attributes": _sendable(units[unit])} if isinstance(units, Mapping) else {}
             try:
                 requests[unit] = encode({"experiment": experiment, "unit": unit, **fields})
             except (TypeError, ValueError) as error:
@@ -129,7 +140,7 @@ class Allocator:
         if not self._may_ask():
             return None
         fields = {"experiment": experiment, "unit": unit, **options, "fallback": None}
-        fields["attributes"] = dict(options.get("attributes") or {}) or None
+        fields["attributes"] = _sendable(options.get("attributes") or {}) or None
         request = ("allocate", encode(fields), self._timeout)
         try:
             return self._threads.submit(self._transport.post, *request)

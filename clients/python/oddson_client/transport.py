@@ -121,4 +121,6 @@ def _plain(value: object) -> object:
     raise TypeError(f"a {type(value).__name__} cannot be sent as JSON")
 
 
-_encoder = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_plain)
+_encoder = json.JSONEncoder(
+    separators=(",", ":"), ensure_ascii=False, allow_nan=False, default=_plain
+)
