@@ -46,7 +46,7 @@ services:
     user: postgres
     restart: unless-stopped
     shm_size: 256mb
-    command: [postgres, -c, shared_buffers=512MB, -c, max_wal_size=4GB]
+    command: [postgres, -c, shared_buffers=1GB, -c, max_wal_size=4GB]
     environment:
       POSTGRES_USER: oddson
       POSTGRES_PASSWORD: *password

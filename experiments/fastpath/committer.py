@@ -18,7 +18,7 @@ from experiments.problems import Unavailable
 
 logger = logging.getLogger(__name__)
 
-COMMIT_ITEMS = 2000
+COMMIT_ITEMS = 1000
 QUEUE_ITEMS = 70_000
 _SWEEP_SECONDS = 0.015
 _OUTAGE_SECONDS = 0.5

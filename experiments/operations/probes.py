@@ -18,7 +18,7 @@ from experiments.operations.vitals import Vitals, read_vitals
 from experiments.problems import Unauthorized, Unavailable
 
 _PATIENCE = 2
-_UNREADY_SECONDS = 2
+_UNREADY_SECONDS = 1
 _TEXT_FORMAT = b"text/plain; version=0.0.4; charset=utf-8"
 
 _readings: WeakKeyDictionary[Core, asyncio.Future[Vitals]] = WeakKeyDictionary()

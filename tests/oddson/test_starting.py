@@ -1,0 +1,73 @@
+import re
+import socket
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.core.exceptions import ImproperlyConfigured
+
+from oddson.database import database_settings
+from tests.support.processes import ROOT, Installation
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("ODDSON_HTTPS_PROXY", "ture"),
+        ("ODDSON_BROWSER_RATE", "nan"),
+        ("ODDSON_DATABASE_PATIENCE_MS", "soon"),
+        ("ODDSON_SECRET_KEY", "hunter2"),
+        ("ODDSON_LOG_FORMAT", "xml"),
+        ("ODDSON_URL", "example.com"),
+        ("ODDSON_DATA_DIR", "/dev/null/data"),
+        ("DATABASE_URL", "mysql://me:hunter2@127.0.0.1/oddson"),
+        ("DATABASE_URL", "postgres://me:hunter2/x@127.0.0.1/oddson"),
+        ("REDIS_URL", "127.0.0.1:6379"),
+    ],
+)
+def test_a_bad_setting_is_named_in_one_line(tmp_path, name, value):
+    done = Installation(tmp_path, **{name: value}).run("check", check=False)
+    [line] = done.stderr.splitlines()
+    assert done.returncode == 1
+    assert name in line
+    assert "hunter2" not in line
+
+
+def test_an_old_sqlite_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(ImproperlyConfigured, match=r"3\.35 or later"):
+        database_settings("", tmp_path)
+
+
+def test_a_port_in_use_is_refused_before_any_link_is_printed(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        done = Installation(tmp_path).run("serve", "--port", port, check=False)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert f"Port {port} is in use" in done.stderr
+
+
+def test_one_setting_satisfies_the_deployment_checks(tmp_path):
+    checks = "check", "--deploy", "--fail-level", "WARNING"
+    assert Installation(tmp_path).run(*checks, check=False).returncode
+    assert (
+        "no issues (0 silenced)"
+        in Installation(tmp_path, ODDSON_HTTPS_PROXY="true").run(*checks).stdout
+    )
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "postgresql"])
+def test_servers_that_start_at_once_migrate_once(engine, tmp_path, request):
+    url = request.getfixturevalue("postgres").create_database() if engine == "postgresql" else ""
+    with Installation(tmp_path, DATABASE_URL=url) as installation, ThreadPoolExecutor() as pool:
+        servers = list(pool.map(lambda _: installation.serve(), range(3)))
+        installation.run("migrate", "--check")
+        for server in servers:
+            assert "Traceback" not in server.output
+
+
+def test_every_setting_is_documented():
+    source = "".join(path.read_text() for path in (ROOT / "oddson").glob("*.py"))
+    documented = (ROOT / "docs" / "settings.md").read_text()
+    names = set(re.findall(r'"(ODDSON_\w+|\w+_URL)"', source))
+    assert {name for name in names if f"`{name}`" not in documented} == set()
