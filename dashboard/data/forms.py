@@ -94,7 +94,9 @@ class ReadingForm(forms.Form):
             self.offer(option, choices)
 
     def offer_goal(self, variants: Sequence[str]) -> None:
-        self.offer("control", _AUTOMATIC | {name: name for name in variants})
+        found = variants and not self.initial.get("control")
+        automatic = {"": f"{variants[0]} (found)"} if found else _AUTOMATIC
+        self.offer("control", automatic | {name: name for name in variants})
         for option, choices in _GOAL.items():
             self.offer(option, choices)
 

@@ -34,12 +34,13 @@ from experiments.problems import Problem, TooLarge
 MAX_BYTES = 50_000_000
 MAX_EVENTS = 100_000
 _USE_THE_COMMAND = "Use the command `oddson import` for a larger one."
+_TOO_LARGE = f"This page takes a file of up to {MAX_BYTES / 1e6:g} MB. {_USE_THE_COMMAND}"
 
 
 @project_view(Role.EDITOR)
 def import_file(request: ProjectRequest, project: Project) -> HttpResponse:
     upload = UploadForm(request.POST or None, request.FILES or None)
-    context: dict[str, Any] = {"upload": upload}
+    context: dict[str, Any] = {"upload": upload, "max_bytes": MAX_BYTES, "too_large": _TOO_LARGE}
     if upload.is_valid():
         attempt = _Attempt(request, **upload.cleaned_data)
         if destination := attempt.run():
@@ -59,7 +60,10 @@ class _Attempt:
         self.answers = given_answers(self.posted, what)
         self.options = file_options(self.answers, self.project.time_zone)
         self.reading = ReadingForm(self.answers)
+        # The choices that are shown at once. The rest are folded away.
+        self.in_play = {option for option, answer in self.answers.items() if answer}
         self.shown: dict[str, Any] = {"previewed": identity, "reading": self.reading}
+        self.shown["in_play"] = self.in_play
 
     def run(self) -> str | None:
         """Where to go next, once the file is kept."""
@@ -69,6 +73,7 @@ class _Attempt:
         except AmbiguousFileError as asked:
             if asked.option in ("sheet", "control"):
                 self.reading.offer(asked.option, {"": "Choose"} | {c: c for c in asked.choices})
+            self.in_play.add(asked.option)
             self.shown |= {"question": asked.question, "asked": asked.option}
         except Problem as problem:
             self.shown["problem"] = problem
@@ -78,7 +83,7 @@ class _Attempt:
 
     def _read(self) -> Table:
         if (self.file.size or 0) > MAX_BYTES:
-            raise TooLarge(f"This page takes a file of {MAX_BYTES / 1e6:g} MB. {_USE_THE_COMMAND}")
+            raise TooLarge(_TOO_LARGE)
         if sheet := self.options.sheet:
             self.reading.offer("sheet", {sheet: sheet, "": "Another sheet"})
         with tempfile.NamedTemporaryFile() as copy:
@@ -90,7 +95,9 @@ class _Attempt:
         return table
 
     def _results(self, table: Table) -> str | None:
+        self.reading.offer_goal([self.options.control] if self.options.control else [])
         counts = read_counts(table, self.options)
+        self.in_play.update(counts.columns, ["control"])
         self.reading.offer_columns(self.what, table.names, counts.columns)
         self.reading.offer_goal(counts.variants)
         goal = Goal(direction="down" if self.answers.get("direction") else "up")
@@ -118,9 +125,10 @@ class _Attempt:
 
     def _events(self, table: Table) -> str | None:
         if len(table) > MAX_EVENTS:
-            raise TooLarge(f"This page takes a file of {MAX_EVENTS:,} events. {_USE_THE_COMMAND}")
+            raise TooLarge(f"This page takes up to {MAX_EVENTS:,} events. {_USE_THE_COMMAND}")
         found = read_conversions(table, self.options)
         self.reading.offer_columns(self.what, table.names, found.columns)
+        self.in_play.update(found.columns)
         if "keep" not in self.posted:
             self.shown |= {"notes": found.notes, "events": events.preview(self.project, found.rows)}
             return None

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from django.http import HttpResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
 from ninja import Router
 from pydantic import BaseModel
 
@@ -49,7 +50,7 @@ def export_notebook(request: KeyRequest, key: str) -> HttpResponse:
 @router.get("/experiments/{key}/export/{table}.{extension}", openapi_extra=_a_file(*_TYPES))
 def export_table(
     request: KeyRequest, key: str, table: TableName, extension: Literal["csv", "parquet", "xlsx"]
-) -> StreamingHttpResponse:
+) -> HttpResponseBase:
     """One consistent snapshot, streamed."""
     return download_table(request, experiment_of(request, key), table, extension)
 

@@ -32,14 +32,18 @@ DATASETS = {
 }
 
 
-def select(experiment: Experiment, table: str) -> Rows:
-    """Call, and read the rows, inside one `locks.reading()`."""
+def find_dataset(table: str) -> Dataset:
     if table not in DATASETS:
         raise NotFound(f"There is no table {table!r}. Choose from: {', '.join(DATASETS)}.")
-    experiment = reload(experiment)
-    if experiment.sealed and DATASETS[table].needs_facts:
+    return DATASETS[table]
+
+
+def select(experiment: Experiment, table: str) -> Rows:
+    """Call, and read the rows, inside one `locks.reading()`."""
+    dataset, experiment = find_dataset(table), reload(experiment)
+    if experiment.sealed and dataset.needs_facts:
         raise Conflict(
             f"This experiment keeps no {table}: it was imported, or is past retention. "
             "Export the summary or the daily counts."
         )
-    return DATASETS[table].rows(experiment)
+    return dataset.rows(experiment)

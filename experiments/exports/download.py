@@ -18,6 +18,7 @@ from django.conf import settings
 from django.core.handlers.asgi import ASGIRequest
 from django.db import connection
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
 from django.utils.http import content_disposition_header
 
 from experiments.exports import catalogue
@@ -35,9 +36,17 @@ _slots = threading.BoundedSemaphore(AT_ONCE)
 
 def download_table(
     request: HttpRequest, experiment: Experiment, table: str, extension: str
-) -> StreamingHttpResponse:
+) -> HttpResponseBase:
     form, filename = find_format(extension), f"{experiment.key}-{table}.{extension}"
-    return download(request, lambda: catalogue.select(experiment, table), form, filename)
+    if catalogue.find_dataset(table).needs_facts:
+        return download(request, lambda: catalogue.select(experiment, table), form, filename)
+    # The others are small, and need not queue behind large ones.
+    with reading():
+        rows = catalogue.select(experiment, table)
+    form.check(rows)
+    content = io.BytesIO()
+    form.write(rows, content)
+    return HttpResponse(content.getvalue(), form.content_type, headers=attachment(filename))
 
 
 def download_notebook(experiment: Experiment) -> HttpResponse:

@@ -41,6 +41,9 @@ def read_conversions(table: Table, options: Options) -> Conversions:
     given = names.given_columns(table.names, ROLES, options)
     columns = names.choose_columns(table.names, ROLES, options, given)
     names.require(ROLES[:3], table.names, columns)
+    for name in table.names:
+        if names.simplify(name) == "reverses":
+            table[name].refuse(~table[name].empty, "makes it a reversal; send those by the API")
     undated = table[columns["date"]].missing
     table.leave_out(labels.find_totals(table[table.names[0]]) & undated, "a total")
     table.leave_out(table[columns["unit"]].empty, "no unit")

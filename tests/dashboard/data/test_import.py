@@ -6,6 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from dashboard.data import imports
 from experiments.models import Event, Experiment
+from experiments.problems import TooLarge
 
 SAMPLES = Path(__file__).parents[2] / "data" / "imports"
 SUMMARY = (SAMPLES / "summary.csv").read_text()
@@ -47,7 +48,7 @@ def test_a_refusal_is_shown_and_nothing_is_kept(upload, viewer, monkeypatch):
     assert "use letters, digits" in upload(SUMMARY, keep="1", key="no spaces").text.lower()
     assert upload(SUMMARY, client=viewer, keep="1", key="k").status_code == 403
     monkeypatch.setattr(imports, "MAX_BYTES", 10)
-    assert "oddson import" in upload(SUMMARY, keep="1", key="k").text
+    assert isinstance(upload(SUMMARY, keep="1", key="k").context["problem"], TooLarge)
     assert not Experiment.objects.exists()
 
 
@@ -71,6 +72,11 @@ def test_in_a_browser_an_ambiguous_file_asks_until_it_is_clear(installation, pag
     url = installation.serve().url
     sign_in(page, installation, url)
     page.goto(f"{url}/p/shop/import")
+    with (installation.folder / "huge.csv").open("wb") as huge:
+        huge.truncate(2 * imports.MAX_BYTES)
+    page.get_by_label("File", exact=True).set_input_files(huge.name)
+    page.get_by_text("takes a file of up to 50 MB").wait_for()
+
     text = "Day,Arm,Users,Clicks,Orders\n01/02/2026,old,900,50,20\n01/02/2026,new,800,60,35\n"
     file = {"name": "spring.csv", "mimeType": "text/csv", "buffer": text.encode()}
     page.get_by_label("File", exact=True).set_input_files(file)
@@ -78,7 +84,7 @@ def test_in_a_browser_an_ambiguous_file_asks_until_it_is_clear(installation, pag
     page.get_by_text("Which column is the outcome?").wait_for()
     page.get_by_label("Outcome").select_option("Orders")
     page.get_by_text("may be 2026-02-01 or 2026-01-02").wait_for()
-    page.get_by_label("Dates").select_option("Month first")
+    page.get_by_label("Dates", exact=True).select_option("Month first")
     page.get_by_label("Key").fill("kept")
     page.get_by_role("button", name="Keep the experiment").click()
     page.wait_for_url("**/e/kept/")

@@ -35,7 +35,10 @@ def test_the_segments_page_shows_the_rows_of_its_download(viewer, served):
     download = b"".join(viewer.get(f"{BASE}/export/segments.csv")).decode()
     rows = list(csv.DictReader(io.StringIO(download)))
     exported = [(row["variant"], row["units"], row["conversions"]) for row in rows]
-    assert re.findall(r"\b(control|b) (\d+) (\d+) ", text_of(response)) == exported
+    assert (
+        re.findall(r"\b(control|b) (?:control|\S+ \S+ to \S+) (\d+) (\d+) ", text_of(response))
+        == exported
+    )
     assert [row["segment"] for row in rows] == ["DE", "DE", MARKUP, MARKUP]
     assert MARKUP not in response.text
 

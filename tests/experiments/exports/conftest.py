@@ -5,6 +5,8 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from experiments.models import Experiment
+
 
 @pytest.fixture
 def fetch(api):
@@ -27,7 +29,9 @@ def run_bandit(api):
 
     def run(**fields):
         random = np.random.default_rng(6)
-        api.create(variants=("control", "b", "c"), min_units=20, **fields)
+        api.create(variants=("control", "b", "c"), min_units=20, start=False, **fields)
+        Experiment.objects.update(variant_salt="seeded")
+        api.post("/experiments/checkout/start")
         rates = {"control": 0.15, "b": 0.2, "c": 0.17}
         for wave in range(4):
             served = api.allocate_all(f"u{wave}-{number}" for number in range(300))

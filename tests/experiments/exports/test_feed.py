@@ -13,8 +13,6 @@ from experiments.exports import feed
 from experiments.models import Link
 from experiments.services.projects import create_project, erase
 
-SQLITE_HAS_ONE_WRITER = pytest.mark.parametrize("database", ["postgresql"], indirect=True)
-
 
 class Warehouse:
     def __init__(self, api):
@@ -55,7 +53,7 @@ def test_each_load_brings_what_is_new_in_this_project_and_nothing_twice(api, pro
     }
 
 
-@SQLITE_HAS_ONE_WRITER
+@pytest.mark.parametrize("database", ["postgresql"], indirect=True)
 def test_a_row_that_commits_after_a_higher_id_is_not_skipped(api, project, monkeypatch):
     inserted, may_commit = threading.Event(), threading.Event()
 
@@ -79,7 +77,7 @@ def test_a_row_that_commits_after_a_higher_id_is_not_skipped(api, project, monke
 
 
 def test_a_cursor_from_elsewhere_is_refused(api):
-    for after in (-1, 5, 10**30):
+    for after in (-1, 10**9, 10**30):
         response = api.send("GET", f"/feed/events.csv?after={after}")
         assert response.status_code == 422
         assert "start again from 0" in response.json()["detail"]

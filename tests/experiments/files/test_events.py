@@ -52,3 +52,8 @@ def test_a_day_without_a_time_ends_after_that_days_exposures(rows):
 def test_a_bad_row_is_named(rows, row, cause):
     with pytest.raises(FileError, match=f"line 3.*{cause}"):
         rows(HEADER + ORDER + row)
+
+
+def test_a_refund_does_not_pass_for_a_purchase(rows):
+    with pytest.raises(FileError, match=r"line 3.*reversal"):
+        rows(f"reverses,{HEADER},{ORDER}order-7,{ORDER}")
