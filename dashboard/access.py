@@ -7,10 +7,9 @@ from typing import Any
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest
+from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.utils import timezone
-from django_htmx.http import HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
 from dashboard.models import Role, User
@@ -68,7 +67,7 @@ def signed_in_view(view: View) -> View:
             return view(request, **arguments)
         if request.htmx:
             # A redirect would put the sign-in form inside the part that was being updated.
-            return HttpResponseClientRefresh(status=401)
+            return HttpResponse(status=401, headers={"HX-Refresh": "true"})
         return redirect_to_login(request.get_full_path())
 
     return guarded
