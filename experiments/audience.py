@@ -115,8 +115,14 @@ def _range(bounds: Any) -> Test:
 
 
 def _containment(part: Any, wanted: bool) -> Test:
-    holders = (str, list) if isinstance(part, str) else (list,)
-    return lambda given: type(given) in holders and (part in given) is wanted
+    is_part, is_text = _membership([part], True), isinstance(part, str)
+
+    def test(given: Any) -> bool:
+        if type(given) is list:
+            return any(map(is_part, given)) is wanted
+        return is_text and type(given) is str and (part in given) is wanted
+
+    return test
 
 
 def _version_comparison(compare: Callable[[Any, Any], bool], text: Any) -> Test:

@@ -15,9 +15,7 @@ from experiments.rows import EventRow
 
 Fate = Literal["accepted", "duplicate", "too_many_names"]
 
-TOO_MANY_NAMES = (
-    f"event: this project already has {limits.EVENT_NAMES:,} event names; keep ids out of names"
-)
+TOO_MANY_NAMES = "event: this project has too many distinct event names; keep ids out of names"
 
 
 def event_row(
@@ -51,16 +49,19 @@ class EventNames:
         self._stored: dict[int, set[str]] = defaultdict(set)
 
     def refused(self, events: Sequence[EventRow], draft: Draft) -> set[tuple[int, str]]:
-        unknown: dict[int, dict[str, None]] = defaultdict(dict)
+        unknown: dict[int, dict[str, int]] = defaultdict(dict)
         for event in events:
             if event.name not in self._stored[event.project_id]:
-                unknown[event.project_id][event.name] = None
+                # Anybody can use a browser key, so it must not be able to take all the names.
+                limit = limits.EVENT_NAMES // (2 if event.scope == Scope.BROWSER else 1)
+                limits_by_name = unknown[event.project_id]
+                limits_by_name[event.name] = max(limit, limits_by_name.get(event.name, 0))
         refused = set()
         for project_id, names in unknown.items():
             rows = EventName.objects.filter(project=project_id)
             stored = self._stored[project_id] = set(rows.values_list("name", flat=True))
             new = [name for name in names if name not in stored]
-            excess = set(new[max(0, limits.EVENT_NAMES - len(stored)) :])
+            excess = {name for at, name in enumerate(new, len(stored)) if at >= names[name]}
             if excess:
                 excess -= watched_events(project_id)
             refused |= {(project_id, name) for name in excess}

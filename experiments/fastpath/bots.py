@@ -11,4 +11,5 @@ def is_bot(user_agent: str) -> bool:
 
 @lru_cache(maxsize=20_000)
 def _is_crawler(user_agent: str) -> bool:
-    return bool(is_crawler(user_agent))
+    # The list holds Android's usual HTTP library, which is what most apps' real users send.
+    return not user_agent.startswith("okhttp/") and bool(is_crawler(user_agent))

@@ -158,7 +158,8 @@ def test_crawlers_are_served_and_not_counted(api):
     answers = api.allocate_all(range(100), user_agent=crawler).values()
     assert {(each["variant"], each["reason"]) for each in answers} == {("control", "bot")}
     assert api.allocate("u", user_agent="Mozilla/5.0 (X11; Linux) Firefox/140.0")["enrolled"]
-    assert api.totals() == (1, 0)
+    assert api.allocate("android", user_agent="okhttp/4.12.0")["enrolled"]
+    assert api.totals() == (2, 0)
 
 
 def test_a_look_up_enrols_nobody(api):

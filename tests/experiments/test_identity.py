@@ -65,6 +65,18 @@ def test_a_browser_cannot_move_a_users_own_assignment(api):
     assert api.counts() == {"control": (1, 0), "b": (0, 0)}
 
 
+def test_a_browser_cannot_pass_a_user_off_as_an_anonymous_id(api):
+    api.create()
+    cookie = "3f2b8c1e-7a54-4d0e-9b6f-2c8d1e5a7f90"
+    api.allocate_all(["41", cookie])
+    api.track("somebody.with.a.long.name@shop.example")
+    browser = api.with_scope("browser")
+    assert not browser.identify("stranger", "41")
+    assert not browser.identify("stranger", "somebody.with.a.long.name@shop.example")
+    assert browser.identify("user", cookie)
+    assert api.identify("other user", "41")
+
+
 def test_signing_up_does_not_roll_the_traffic_share_again(api):
     api.create(traffic=0.5)
     before = api.allocate_all(f"cookie-{number}" for number in range(60))

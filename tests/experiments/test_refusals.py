@@ -146,6 +146,11 @@ def test_a_gzip_body_is_read_and_a_bomb_is_not(api):
 def test_event_names_are_bounded_but_a_goal_always_gets_in(api, monkeypatch):
     monkeypatch.setattr(limits, "EVENT_NAMES", 3)
     api.create()
+    browser = api.with_scope("browser")
+    assert (
+        browser.post("/events", {"events": [{"unit": "u", "event": n} for n in "ab"]})["accepted"]
+        == 1
+    )
     names = ["a", "b", "c", "d", "a", "purchase"]
     receipt = api.post("/events", {"events": [{"unit": "u", "event": name} for name in names]})
     assert [each["index"] for each in receipt["rejected"]] == [3]

@@ -28,6 +28,7 @@ def enrolled(answers):
         ("in", ["a", 2], ["a", 2.0], ["2", ["a"]]),
         ("not_in", ["a", "b"], ["c"], ["a", 3]),
         ("contains", "@shop", ["x@shop.example", ["@shop"]], ["x@y", 5, {"@shop": 1}]),
+        ("contains", 1, [[1.0, 2]], [[True], "1"]),
         ("not_contains", "beta", ["alpha", []], ["a beta", 5]),
         ("gte", 18, [18, 18.5], [17, "19", True]),
         ("lt", 2, [1.9], [2, False]),
