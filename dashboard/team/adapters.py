@@ -25,6 +25,11 @@ class Accounts(DefaultAccountAdapter):
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
 
+    def is_reauthentication_required(self, *, app: str, **options: Any) -> bool:
+        """Somebody who only uses single sign-on has no password to be asked for."""
+        has_proof = bool(self.get_reauthentication_methods(self.request.user))
+        return has_proof and bool(super().is_reauthentication_required(app=app, **options))
+
     def get_reset_password_from_key_url(self, key: str) -> str:
         """Built on ODDSON_URL, since whoever asks for the reset chooses the Host header."""
         user, token = key.split("-", 1)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from allauth.mfa.models import Authenticator
+from allauth.mfa.utils import is_mfa_enabled
 from django.conf import settings
 from django.contrib import messages
 from django.core.mail import send_mail
@@ -15,7 +16,15 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from dashboard.access import ProjectRequest, Role, UserRequest, actor, operator_view, project_view
+from dashboard.access import (
+    ProjectRequest,
+    Role,
+    UserRequest,
+    actor,
+    operator_view,
+    project_view,
+    signed_in_view,
+)
 from dashboard.models import User
 from dashboard.team import accounts, membership
 from dashboard.team.forms import InvitationForm, RoleForm, posted
@@ -80,6 +89,12 @@ def withdraw(request: ProjectRequest, project: Project, invitation_id: int) -> H
     membership.withdraw(invitation, actor=actor(request))
     messages.success(request, f"The link for {invitation.email} no longer works.")
     return redirect("members", project.key)
+
+
+@signed_in_view
+@require_safe
+def account(request: UserRequest) -> HttpResponse:
+    return render(request, "team/account.html", {"two_factor": is_mfa_enabled(request.user)})
 
 
 @operator_view

@@ -1,6 +1,7 @@
 from allauth.account.urls import urlpatterns as account_patterns
 from allauth.socialaccount.views import login_cancelled
 from django.urls import include, path
+from django.views.generic import RedirectView
 
 from dashboard.notifications import views as notifications
 from dashboard.team import entry, keys, members, projects, sharing
@@ -18,6 +19,7 @@ _accounts = [
     path("link/<int:user_id>/<token>", entry.sign_in_by_link, name="sign_in_by_link"),
     path("invitation/<token>", entry.invitation, name="invitation"),
     *(pattern for pattern in account_patterns if pattern.name in _ACCOUNT_PAGES),
+    path("2fa/", RedirectView.as_view(pattern_name="account")),
     path("2fa/", include("allauth.mfa.urls")),
     path("cancelled/", login_cancelled, name="socialaccount_login_cancelled"),
     path("", include("allauth.socialaccount.providers.openid_connect.urls")),
@@ -45,6 +47,7 @@ urlpatterns = [
     path("accounts/", include(_accounts)),
     path("p/<slug:project>/", include(_project)),
     path("projects/new", projects.new_project, name="new_project"),
+    path("account", members.account, name="account"),
     path("people", members.people, name="people"),
     path("people/<int:user_id>", members.change_account, name="change_account"),
     path("shared/<slug:token>", sharing.shared, name="shared"),

@@ -4,6 +4,7 @@ viewer, editor, admin   Django test clients, signed in with that role in `projec
 operator                the same for an admin of the installation, who is a member of nothing
 signed_in(email, ...)   makes more of them: signed_in("a@example.com", {project: "editor"})
 sign_in(page, installation, url)   signs a Chromium page in to a real server, as an operator
+receiver                a web server on loopback that records what it is sent
 """
 
 import pytest
@@ -11,6 +12,7 @@ from django.test import Client
 
 from dashboard.models import Membership
 from dashboard.team.accounts import create_user
+from tests.dashboard.receiver import Receiver
 
 
 @pytest.fixture
@@ -52,3 +54,9 @@ def sign_in():
         page.goto(installation.run("sign_in", email, "--admin", "--url", url).stdout.strip())
 
     return go
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as server:
+        yield server
