@@ -14,6 +14,7 @@ from dashboard.access import ProjectRequest, Role, actor, project_view
 from dashboard.composer.inputs import HoursField
 from dashboard.fields import PercentField
 from dashboard.results.advice import Label
+from dashboard.results.figures import rough
 from dashboard.results.report import report
 from dashboard.team.forms import Form, posted
 from experiments import limits
@@ -89,9 +90,21 @@ def _comparison(experiment: Experiment) -> dict[str, Any]:
         "label": label,
         "sentence": sentence,
         "experimenting": next(row for row in context["goal"].rows if not row.variant.control),
+        "difference": _difference(results),
         "share": experiment.control.weight,
         "covered": Paginator(covered, _COVERED_SHOWN).page(1),
     }
+
+
+def _difference(results: ResultsDocument) -> list[str]:
+    """The lift and the ends of its range, in the goal's own terms over all who experimented."""
+    held_out, rest = sorted(results.variants, key=lambda variant: not variant.control)
+    if rest.lift is None:
+        return []
+    without = abs(held_out.mean) * rest.units
+    return [
+        rough(lift * without, signed=True) for lift in (rest.lift.estimate, *rest.lift.interval)
+    ]
 
 
 def _reading(results: ResultsDocument) -> tuple[Label, str]:

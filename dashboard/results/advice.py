@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from django.utils.text import Truncator
+
 from dashboard.results import figures
 from experiments.models import Experiment
 from experiments.results.document import ResultsDocument
@@ -48,7 +50,7 @@ def advise(experiment: Experiment, results: ResultsDocument) -> Advice:
         return _looking_back(experiment, results)
     if verdict.status in ("winner", "safe_to_ship") and not leader.retired:
         text = _proof(experiment, results) if verdict.status == "safe_to_ship" else ""
-        return Advice(text, "ship", f"Ship {leader.name}", leader.key)
+        return Advice(text, "ship", f"Ship “{Truncator(leader.name).chars(30)}”", leader.key)
     if experiment.status == Status.STOPPED:
         return _looking_back(experiment, results)
     if verdict.status == "no_difference":

@@ -20,6 +20,7 @@ _MARKED_ACTIONS = ("paused", "resumed", "variant_added", "variant_retired", "sto
 _MARKED_FIELDS = ("traffic", "audience", "mode", "prior", "min_units")
 _MOST_MARKS = 12
 _MOST_TICKS = 6
+_ENOUGH_UNITS = 50
 _TICK_SECONDS = (1, 5, 15, 30, 60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600)
 _DAY_SECONDS = 24 * 3600
 
@@ -110,12 +111,17 @@ def _daily(experiment: Experiment, keys: list[str], edits: list[AuditEntry]) -> 
     is_rate = experiment.goal.kind == "conversion"
     days = [day.toordinal() for day in daily.days]
     labels = [dateformat.format(day, "j M") for day in daily.days]
+    # A handful of units beside a crowd would draw a spike that squashes every other line.
+    crowds = map(max, zip(*(counts.units for counts in daily.variants.values()), strict=True))
+    enough = [max(1, min(_ENOUGH_UNITS, crowd / 4)) for crowd in crowds]
     means, notes = {}, {}
     for key in keys:
         counts = daily.variants[key]
         totals: Sequence[float] = counts.conversions if is_rate else counts.total
-        pairs = list(zip(totals, counts.units, strict=True))
-        means[key] = [total / units if units else None for total, units in pairs]
+        means[key] = [
+            total / units if units >= least else None
+            for total, units, least in zip(totals, counts.units, enough, strict=True)
+        ]
         notes[key] = [f"{figures.number(units)} units" for units in counts.units]
     return {
         "at": days,

@@ -1,4 +1,4 @@
-"""Numbers as people read them, with no more digits than the data carry."""
+"""Names and numbers as people read them, with no more digits than the data carry."""
 
 import math
 from collections.abc import Sequence
@@ -10,6 +10,11 @@ from experiments.results.document import Lift
 Interval = tuple[float, float]
 
 _MOST_DECIMALS = 4
+
+
+def quoted(name: object) -> str:
+    """A name within a sentence, isolated so that right-to-left text cannot reorder the rest."""
+    return f"“\u2068{name}\u2069”"
 
 
 def chance(probability: float) -> str:

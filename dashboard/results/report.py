@@ -22,6 +22,7 @@ def report(experiment: Experiment, results: ResultsDocument) -> dict[str, Any]:
     lineup = Lineup(experiment.variants.all(), results)
     goal = lineup.table(results.goal, results.variants)
     contenders, others = _contenders(goal.rows)
+    eligible = [each for each in results.variants if not (each.retired or each.harmed)]
     return {
         "experiment": experiment,
         "results": results,
@@ -30,6 +31,8 @@ def report(experiment: Experiment, results: ResultsDocument) -> dict[str, Any]:
         "goal": goal,
         "featured": FEATURED,
         "contenders": contenders,
+        "highest": max(variant.prob_best for variant in results.variants),
+        "likeliest": max(eligible, key=lambda variant: variant.prob_best),
         "others": len(others),
         "others_chance": sum(row.variant.prob_best for row in others),
         "figures": list(_figures(experiment, results)),
@@ -60,20 +63,20 @@ def _figures(experiment: Experiment, results: ResultsDocument) -> Iterator[Figur
         return
     if experiment.mode != "fixed":
         low, high = (figures.rough(end, signed=True) for end in results.gain_interval)
-        noun = f"Value of {event}" if results.goal.kind == "value" else f"{event} events"
+        noun = f"{event} value" if results.goal.kind == "value" else f"{event} events"
         verb = "gained" if results.goal.direction == "up" else "avoided"
         yield Figure(
             f"{verb.capitalize()} over an even split",
             figures.rough(results.gain, signed=True),
-            f"{noun} {verb} by moving traffic while the experiment ran. "
-            f"A cautious estimate: it could be {low} to {high}.",
+            f"A cautious estimate of the {noun} {verb} by moving traffic. "
+            f"It could be {low} to {high}.",
         )
     if verdict.variant is None:
         return
     yield Figure(
-        "Risk of choosing now",
+        "Risk in choosing the leader",
         figures.cost(verdict.evidence["risk"]),
-        f"What you can expect to lose on {event} with {leader.name}, "
+        f"What you can expect to lose on {event} with {figures.quoted(leader.name)}, "
         "allowing for the chance that it is not the best.",
     )
     if leader.lift:
@@ -86,5 +89,6 @@ def _figures(experiment: Experiment, results: ResultsDocument) -> Iterator[Figur
         yield Figure(
             "Chance that the win is real",
             figures.chance(verdict.chance_real),
-            results.base_rate.summary,
+            f"Going by how often ideas work{' here' if results.base_rate.experiments else ''} "
+            f"(about {results.base_rate.win_rate:.0%}), even a proven win is sometimes luck.",
         )

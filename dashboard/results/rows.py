@@ -17,7 +17,8 @@ from experiments.results.document import (
 FEATURED = 6
 """How many variants a chart or a folded table can hold and stay readable."""
 _COLOURS = 9
-_DASHES = 4
+_SHADES = 4
+_DASHES = 3
 _HEADINGS = {"conversion": "Rate", "value": "Value per unit", "count": "Count per unit"}
 
 
@@ -25,6 +26,7 @@ class Look(NamedTuple):
     """Follows a variant's order of creation, so that no edit changes it."""
 
     colour: str
+    """CSS classes."""
     dash: int
 
 
@@ -73,7 +75,9 @@ class Lineup:
     """The order in which a page lists the variants, and those that it brings forward."""
 
     def __init__(self, variants: Iterable[Variant], results: ResultsDocument) -> None:
-        self.looks = {variant.key: _look(variant.number) for variant in variants}
+        # For a moment after an edit, the results and the experiment may list different variants.
+        numbers = {variant.key: variant.number for variant in variants}
+        self.looks = {each.key: _look(numbers.get(each.key, 0)) for each in results.variants}
         listed = results.variants
         if len(listed) > FEATURED:
             named = results.verdict.variant
@@ -132,6 +136,9 @@ class _Scale:
 
 
 def _look(number: int) -> Look:
-    """Past the palette, colours come round again with another dash."""
+    """Past the palette, colours come round again in another shade and with another dash."""
+    if number == 0:
+        return Look("v0", 0)
     turn, place = divmod(number - 1, _COLOURS)
-    return Look(f"v{place + 1}", turn % _DASHES) if number else Look("v0", 0)
+    shade = f" shade{turn % _SHADES}" if turn % _SHADES else ""
+    return Look(f"v{place + 1}{shade}", turn % _DASHES)

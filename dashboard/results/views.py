@@ -37,12 +37,11 @@ def shared_results(request: HttpRequest, experiment: Experiment) -> HttpResponse
 def _respond(
     request: HttpRequest, experiment: Experiment, *, shared: bool = False, can_edit: bool = False
 ) -> HttpResponse:
-    with locks.reading():
-        # Read again, so that the results name no variant that the experiment lacks.
-        experiment = reload(experiment)
-        document = current_results(experiment)
-        if "charts" in request.GET:
-            return JsonResponse(chart_data(experiment, document))
+    if "charts" in request.GET:
+        # Read again within the snapshot, so that the tallies name no unknown variant or period.
+        with locks.reading():
+            return JsonResponse(chart_data(reload(experiment), current_results(experiment)))
+    document = current_results(experiment)
     stamp, seen = _stamp(experiment, document), request.GET.get("seen")
     is_update = seen is not None and "HX-Request" in request.headers
     if is_update and seen == stamp:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from django import forms
 
+from dashboard.results.figures import quoted
 from dashboard.team.forms import Form
 from experiments.models import Experiment
 from experiments.results.document import ResultsDocument
@@ -46,6 +47,10 @@ class Action(Form):
     @cached_property
     def results(self) -> ResultsDocument:
         return current_results(self.experiment)
+
+    @property
+    def control(self) -> str:
+        return quoted(self.experiment.control.name)
 
     def prepare(self) -> None:
         """Fits the fields to the experiment."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from django import forms
 
 from dashboard.composer.inputs import TextField
+from dashboard.results.figures import quoted
 from dashboard.steering.action import ENDED, LIVE, Action
 from dashboard.steering.variants import VariantField
 from experiments.models import Experiment
@@ -45,13 +46,13 @@ class Ship(Action):
     def consequences(self) -> Iterator[str]:
         experiment = self.experiment
         if shipped := experiment.shipped_variant:
-            yield f"Within seconds, everybody sees it in place of {shipped.name}."
+            yield f"Within seconds, everybody sees it in place of {quoted(shipped.name)}."
         elif experiment.audience or experiment.traffic < 1 or experiment.layer_id:
             yield "Within seconds, everybody sees it, also outside the audience and traffic share."
         else:
             yield "Within seconds, everybody sees it, whichever variant they had."
         if experiment.holdout and experiment.holdout.is_live:
-            yield f"Only the project's holdout keeps seeing {experiment.control.name}."
+            yield f"Only the project's holdout keeps seeing {self.control}."
         if experiment.is_live:
             yield "The experiment ends, and its results are kept as they stand now."
         yield "To roll back, ship another variant."
@@ -64,7 +65,7 @@ class Ship(Action):
     def apply(self, actor: str) -> str:
         self.save_edits(actor)
         shipped = lifecycle.ship(self.experiment, self.cleaned_data["variant"], actor=actor)
-        return f"{shipped.shipped_variant} is shipped."
+        return f"{quoted(shipped.shipped_variant)} is shipped."
 
     def _is_backed(self) -> bool:
         return self.results.verdict.status in ("winner", "safe_to_ship")
@@ -87,7 +88,7 @@ class Stop(Action):
             yield "Within seconds, held-out units see shipped variants and join experiments too."
             yield "The comparison is kept. It cannot be resumed, but you can start a new holdout."
             return
-        yield f"Within seconds, everybody sees {self.experiment.control.name}, and nobody joins."
+        yield f"Within seconds, everybody sees {self.control}, and nobody joins."
         yield "Units that have joined still count until their windows close."
         yield "You can still ship a variant, but not resume. For a break, pause instead."
 
@@ -123,7 +124,7 @@ class Archive(Action):
     def consequences(self) -> Iterator[str]:
         experiment = self.experiment
         served = experiment.shipped_variant or experiment.control
-        yield f"Visitors see no change: everybody keeps seeing {served.name}."
+        yield f"Visitors see no change: everybody keeps seeing {quoted(served.name)}."
         yield "It leaves the list of experiments. Nothing is deleted, and you can restore it."
         if experiment.starts_at and not experiment.started_at:
             yield "It will not start on schedule."
@@ -164,4 +165,4 @@ class Delete(Action):
 
     def apply(self, actor: str) -> str:
         editing.delete_draft(self.experiment, actor=actor)
-        return f"The draft {self.experiment.name} is deleted."
+        return f"The draft {quoted(self.experiment.name)} is deleted."

@@ -8,7 +8,7 @@ from django import forms
 from django.utils import timezone
 
 from dashboard.fields import PercentField
-from dashboard.results.figures import exact_percent
+from dashboard.results.figures import exact_percent, quoted
 from dashboard.steering.action import LIVE, UNFINISHED, Action
 from experiments.models import Experiment
 from experiments.services import lifecycle
@@ -47,7 +47,7 @@ class Pause(Action):
     title, button = "Pause this experiment?", "Pause now"
 
     def consequences(self) -> Iterator[str]:
-        yield f"Within seconds, everybody sees {self.experiment.control.name}, and nobody joins."
+        yield f"Within seconds, everybody sees {self.control}, and nobody joins."
         yield "Units that have joined still count until their windows close."
         yield "When you resume, they get their own variant back."
 
@@ -78,7 +78,7 @@ class Ramp(Action):
 
     def consequences(self) -> Iterator[str]:
         yield "Nobody changes variant: units that have joined stay in, even if you lower the share."
-        yield f"The rest see {self.experiment.control.name}, and are not counted."
+        yield f"The rest see {self.control}, and are not counted."
 
     def apply(self, actor: str) -> str:
         self.save_edits(actor)
@@ -153,7 +153,7 @@ class AutoShip(Action):
         verdict = self.results.verdict
         if self.experiment.status in LIVE and verdict.status in ("winner", "safe_to_ship"):
             state = "the winner" if verdict.status == "winner" else "safe to ship"
-            yield f"{self.results.leader.name} is {state} already, so it could ship right away."
+            yield f"{quoted(self.results.leader.name)} is {state} already: it could ship at once."
 
     def apply(self, actor: str) -> str:
         self.save_edits(actor)

@@ -8,6 +8,7 @@ from dashboard.composer.inputs import PayloadField, TextField
 from dashboard.composer.parts import key_from
 from dashboard.fields import NumberField
 from dashboard.results import figures
+from dashboard.results.figures import quoted
 from dashboard.steering.action import LIVE, Action
 from experiments.definition import VariantDefinition
 from experiments.models import Experiment
@@ -28,7 +29,7 @@ class VariantField(forms.ChoiceField):
     @classmethod
     def among(cls, variants: list[VariantResult], results: ResultsDocument) -> "VariantField":
         """The likeliest first, each with what is known of it."""
-        ranked = sorted(variants, key=lambda variant: -variant.prob_best)
+        ranked = sorted(variants, key=lambda variant: (variant.harmed, -variant.prob_best))
         return cls(choices=[(each.key, _described(each, results)) for each in ranked])
 
 
@@ -40,8 +41,7 @@ def _described(variant: VariantResult, results: ResultsDocument) -> str:
         "proven to harm a guardrail" if variant.harmed else "",
         f"{figures.chance(variant.prob_best)} likely to be best" if variant.units else "no units",
     ]
-    # Isolated, so that a right-to-left name does not draw the figures into itself.
-    return f"\u2068{variant.name}\u2069 ({', '.join(filter(None, notes))})"
+    return f"{quoted(variant.name)} ({', '.join(filter(None, notes))})"
 
 
 class AddVariant(Action):
@@ -79,7 +79,7 @@ class AddVariant(Action):
             "weight": cleaned.get("weight", 1),
         }
         editing.add_variant(self.experiment, parse(VariantDefinition, fields), actor=actor)
-        return f"{name} is added."
+        return f"{quoted(name)} is added."
 
 
 class Retire(Action):
@@ -97,8 +97,7 @@ class Retire(Action):
         self.fields["variant"] = VariantField.among(variants, self.results)
 
     def consequences(self) -> Iterator[str]:
-        control = self.experiment.control.name
-        yield f"Within seconds, the units that have it see {control}, and nobody new gets it."
+        yield f"Within seconds, the units that have it see {self.control}, and nobody new gets it."
         yield "Its results stay on the page. It cannot be brought back or shipped."
 
     def warnings(self) -> Iterator[str]:

@@ -41,6 +41,11 @@ document.addEventListener("htmx:sendError", () => {
   document.getElementById("connection-lost").hidden = false;
 });
 
+// On a narrow screen the current tab may lie past the edge.
+for (const tab of document.querySelectorAll(".tabs [aria-current]")) {
+  tab.parentElement.scrollLeft = tab.offsetLeft - tab.parentElement.clientWidth / 2;
+}
+
 const dialog = document.getElementById("dialog");
 
 dialog.addEventListener("htmx:afterSwap", () => {

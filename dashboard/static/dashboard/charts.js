@@ -1,6 +1,6 @@
 // Draws the four charts of the results page from what dashboard/results/charts.py sends.
 
-const DASHES = [[], [7, 3], [2, 3], [9, 3, 2, 3]];
+const DASHES = [[], [7, 3], [2, 3]];
 const plain = new Intl.NumberFormat("en", { maximumSignificantDigits: 6 });
 const brief = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 
@@ -11,14 +11,17 @@ const measure = (percent, format) => (value) => percent ? `${format.format(100 *
 const faded = (colour, alpha) => Chart.helpers.color(colour).alpha(alpha).rgbString();
 const shortened = (name) => (name.length > 40 ? `${[...name].slice(0, 39).join("")}…` : name);
 
-/** A canvas knows nothing of the style sheet, so ask an element what a colour comes to. */
+const swatch = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+
+/** Chart.js reads neither variables nor mixed colours, so paint the colour and look at it. */
 function resolve(variable, className = "") {
   const probe = Object.assign(document.createElement("span"), { className, hidden: true });
   probe.style.color = `var(${variable})`;
   document.body.append(probe);
-  const { color } = getComputedStyle(probe);
+  swatch.fillStyle = getComputedStyle(probe).color;
   probe.remove();
-  return color;
+  swatch.fillRect(0, 0, 1, 1);
+  return `rgb(${swatch.getImageData(0, 0, 1, 1).data.slice(0, 3)})`;
 }
 
 /** A numbered line for each edit; the page lists what the numbers stand for. */
@@ -46,7 +49,7 @@ const marks = {
 function draw(id, datasets, { x, y, plugins }) {
   const canvas = document.getElementById(id);
   if (!canvas) return;
-  const ticks = { color: resolve("--muted"), maxRotation: 0, includeBounds: false };
+  const ticks = { color: resolve("--muted"), maxRotation: 0, autoSkipPadding: 14, includeBounds: false };
   const options = {
     animation: false,
     maintainAspectRatio: false,
@@ -115,7 +118,7 @@ export function drawCharts({ percent, variants, curves, history, daily }) {
     return { ...look, data: xs.map((x, index) => ({ x, y: ys[index] })) };
   });
   draw("curves-chart", densities, {
-    x: { bounds: "data", ticks: { maxTicksLimit: 7, callback: measure(percent, plain) } },
+    x: { ticks: { maxTicksLimit: 7, callback: measure(percent, plain) } },
     y: { display: false, min: 0 },
     plugins: { tooltip: { enabled: false } },
   });
@@ -129,7 +132,7 @@ export function drawCharts({ percent, variants, curves, history, daily }) {
     shares.push({ label: "The others", borderColor: faint, data: history.other_traffic });
   }
   const bands = shares.map((line, index) => ({
-    ...filled(line, 0.55), borderWidth: 1, stepped: true, fill: index ? "-1" : "origin",
+    ...filled(line, 0.55), borderWidth: 1, borderDash: [], stepped: true, fill: index ? "-1" : "origin",
   }));
   drawOverTime("traffic-chart", history, bands, { ...whole, stacked: true }, share);
 
