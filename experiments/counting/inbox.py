@@ -9,11 +9,10 @@ from django.db.models.functions import Greatest
 
 from experiments import clock, storage
 from experiments.counting.rules import load_rules
-from experiments.counting.settlement import Settlement, counting_lock
+from experiments.counting.settlement import Settlement, counting_lock, with_other_facts
 from experiments.counting.tallies import Movement
 from experiments.locks import writing
-from experiments.models import Event, EventName, Experiment, Inbox, Metric
-from experiments.people import links_of
+from experiments.models import EventName, Experiment, Inbox, Metric
 from experiments.rows import InboxRow, News
 
 SLICE = 5000
@@ -94,13 +93,10 @@ def _units_to_settle(project_id: int, letters: Sequence[News]) -> set[str]:
         watched = watched_events(project_id)
         for news in letters:
             units.update(*(own for name, own in news.events.items() if name in watched))
-    if enrolled := [unit for news in letters for unit in news.enrolled]:
-        # Most new units have no other facts, and their exposures say all there is to count.
-        source = f"{Event._meta.db_table} WHERE {storage.among('unit')} AND project_id = %s"
-        found = storage.select(tuple[str], ["unit"], source, storage.as_json(enrolled), project_id)
-        units.update(unit for (unit,) in found)
-        units.update(link.unit for link in links_of(project_id, enrolled))
-    return units
+    # Most new units have no other facts, and their exposures say all there is to count.
+    return units | with_other_facts(
+        project_id, [unit for each in letters for unit in each.enrolled]
+    )
 
 
 def _note_event_names(project_id: int, letters: Sequence[News], received_at: int) -> None:

@@ -1,5 +1,6 @@
 """Checks or rebuilds an experiment's tallies from its facts, while the server runs."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -11,7 +12,9 @@ from experiments.counting.settlement import (
     Settlement,
     counting_lock,
     due_standings,
+    stored_outcomes,
     stored_standings,
+    with_other_facts,
 )
 from experiments.counting.tallies import Movement, TallyKey, move_tallies, stored_tallies
 from experiments.locks import exclusive, reading, writing
@@ -74,7 +77,8 @@ def _compare(experiment: Experiment) -> Discrepancies:
     while chunk := assignments_after(experiment.id, after, _CHUNK):
         after = max(assignment.id for assignment in chunk)
         found.assignments_read += len(chunk)
-        found.units |= _compare_chunk(experiment.project_id, rules, chunk, waiting, movement)
+        if rest := _add_bare_exposures(experiment.project_id, rules, chunk, movement):
+            found.units |= _compare_chunk(experiment.project_id, rules, rest, waiting, movement)
     if Backfill.objects.filter(experiment=experiment).exists():
         found.units.clear()
 
@@ -83,6 +87,26 @@ def _compare(experiment: Experiment) -> Discrepancies:
         movement.add_sums(key, sums, -1)
     found.tallies = movement.net(admit=False)
     return found
+
+
+def _add_bare_exposures(
+    project_id: int, rules: Rules, chunk: list[AssignmentRow], movement: Movement
+) -> list[AssignmentRow]:
+    """Most units were exposed and did nothing else. Adds those in bulk, and returns the rest."""
+    if rules.activation_event:
+        return chunk
+    eventful = with_other_facts(project_id, [each.unit for each in chunk]) | rules.pinned
+    with_outcomes = {outcome.assignment_id for outcome in stored_outcomes(chunk)}
+    bare, rest = [], []
+    for each in chunk:
+        if each.exposed_at != each.assigned_at or each.unit in eventful or each.id in with_outcomes:
+            rest.append(each)
+        else:
+            at = each.assigned_at - each.assigned_at % rules.bucket_width
+            bare.append((each.period_id, each.variant_id, at, each.segments))
+    for place, count in Counter(bare).items():
+        movement.add_units(rules, *place, count)
+    return rest
 
 
 def _compare_chunk(

@@ -12,7 +12,7 @@ from experiments.counting.rules import Rules, load_rules
 from experiments.counting.tallies import Movement, move_tallies
 from experiments.locks import exclusive
 from experiments.models import Assignment, Event, Outcome, Results
-from experiments.people import Person, assignments_of, linked_people
+from experiments.people import Person, assignments_of, linked_people, links_of
 from experiments.rows import AssignmentRow, EventRow, OutcomeRow
 
 _OUTCOME_KEY = ("assignment_id", "metric_id")
@@ -33,11 +33,26 @@ def events_of(project_id: int, units: Collection[str], names: Collection[str]) -
     return storage.fetch(Event, EventRow, where, *listed)
 
 
+def with_other_facts(project_id: int, units: list[str]) -> set[str]:
+    """Those of `units` that have an event or a link, and perhaps the ids linked to them."""
+    if not units:
+        return set()
+    # In order, so that neighbours share the index's pages.
+    units = sorted(units)
+    source = f"{Event._meta.db_table} WHERE {storage.among('unit')} AND project_id = %s"
+    found = storage.select(tuple[str], ["unit"], source, storage.as_json(units), project_id)
+    linked = (unit for link in links_of(project_id, units) for unit in (link.unit, link.anonymous))
+    return {unit for (unit,) in found}.union(linked)
+
+
+def stored_outcomes(assignments: Sequence[AssignmentRow]) -> list[OutcomeRow]:
+    listed = storage.as_json([assignment.id for assignment in assignments])
+    return storage.fetch(Outcome, OutcomeRow, storage.among("assignment_id", "bigint"), listed)
+
+
 def stored_standings(assignments: Sequence[AssignmentRow]) -> dict[int, Standing]:
     stored = {each.id: Standing(each, each.exposed_at) for each in assignments}
-    where = storage.among("assignment_id", "bigint")
-    outcomes = storage.fetch(Outcome, OutcomeRow, where, storage.as_json(list(stored)))
-    for outcome in sorted(outcomes, key=lambda outcome: outcome.metric_id):
+    for outcome in sorted(stored_outcomes(assignments), key=lambda outcome: outcome.metric_id):
         stored[outcome.assignment_id].outcomes.append(outcome)
     return stored
 
