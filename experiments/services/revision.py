@@ -53,4 +53,12 @@ def announce(experiment: Experiment) -> None:
     changes.mark_results_due([experiment.id])
     changes.publish(experiment.project_id, experiment_id=experiment.id)
     # Whoever made the change sees it in the results at once. If this fails, the worker follows up.
-    transaction.on_commit(lambda: refresh(experiment.id), robust=True)
+    transaction.on_commit(lambda: _show_at_once(experiment.id), robust=True)
+
+
+def _show_at_once(experiment_id: int) -> None:
+    refreshed = refresh(experiment_id)
+    if refreshed and refreshed[0].status == Experiment.Status.RUNNING:
+        # Only the worker acts on a verdict, and the edit may have asked it to.
+        with writing():
+            changes.mark_results_due([experiment_id])
