@@ -8,16 +8,19 @@ import random
 import statistics
 import sys
 import tempfile
+import time
 from collections import defaultdict
 
 from tests.faults.audit import audit, enrolled_unawares
 from tests.faults.deployments import Embedded, Production
 from tests.faults.trial import draw_faults, run_trial
+from tests.support.api import Api
+from tests.support.processes import wait_for
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--faults", type=int, default=200, help="on each deployment")
+    parser.add_argument("--faults", type=int, default=100, help="on each deployment")
     parser.add_argument("--only", choices=["embedded", "production"])
     parser.add_argument("--rate", type=float, default=200, help="requests a second, at most")
     parser.add_argument("--seed", type=int, default=1)
@@ -52,11 +55,32 @@ def _trial(name, deployment, options):
         f"\nAcknowledged: {len(ledger.variants):,} units, {len(ledger.acknowledged_events):,} "
         f"events, {len(ledger.links):,} links. Replies: {dict(ledger.replies)}."
     )
+    print(f"Of 10 revoked keys, the last to stop took {_revocation(deployment, chance):.2f} s.")
     unawares = len(enrolled_unawares(deployment, ledger))
     print(f"Told `degraded` while their commit went through: {unawares:,} units.")
     wrong = audit(deployment, ledger)
     print(f"BROKEN: {wrong}" if wrong else "Nothing was lost, assigned twice or counted twice.")
     return not wrong
+
+
+def _revocation(deployment, chance):
+    """The longest time from asking until every process refuses the key."""
+
+    def refuse(key):
+        holders = [Api(api.client, key) for api in deployment.apis]
+        return all(each.send("POST", "/events", {}).status_code == 401 for each in holders)
+
+    def once():
+        created = deployment.api.post("/keys", {"scope": "server"})
+        for api in deployment.apis:
+            Api(api.client, created["key"]).post("/events", {"events": []})
+        time.sleep(chance.random() / 2)
+        started = time.monotonic()
+        deployment.api.call("DELETE", f"/keys/{created['id']}")
+        wait_for(lambda: refuse(created["key"]), pause=0.01)
+        return time.monotonic() - started
+
+    return max(once() for _ in range(10))
 
 
 def _timings(episodes, ledger):

@@ -30,7 +30,7 @@ def main() -> None:
         return
     if arguments[0] == "demo":
         # Set before the settings load, so that sample data can never land in a real database.
-        os.environ["ODDSON_DATA_DIR"] = os.environ.get("ODDSON_DEMO_DIR", "oddson-demo")
+        os.environ["ODDSON_DATA_DIR"] = os.environ.get("ODDSON_DEMO_DIR") or "oddson-demo"
         os.environ["DATABASE_URL"] = os.environ["REDIS_URL"] = ""
     if arguments[0] in ("analyze", "simulate"):
         # They store nothing, so they must leave no data folder behind.

@@ -166,7 +166,7 @@ SOCIALACCOUNT_EMAIL_AUTHENTICATION = SOCIALACCOUNT_EMAIL_AUTHENTICATION_AUTO_CON
 if OIDC_ISSUER:
     identity_provider = {
         "provider_id": "sso",
-        "name": env.str("ODDSON_OIDC_NAME", "single sign-on"),
+        "name": env.str("ODDSON_OIDC_NAME", "") or "single sign-on",
         "client_id": env.str("ODDSON_OIDC_CLIENT_ID"),
         "secret": env.str("ODDSON_OIDC_CLIENT_SECRET"),
         "settings": {
@@ -183,7 +183,9 @@ if SENDS_EMAIL and not BASE_URL:
     raise ImproperlyConfigured("ODDSON_EMAIL_URL needs ODDSON_URL, for the links in emails.")
 vars().update(env.email_url_config(env.str("ODDSON_EMAIL_URL", "") or "dummymail://"))
 EMAIL_TIMEOUT = 10
-DEFAULT_FROM_EMAIL = env.str("ODDSON_EMAIL_FROM", f"Oddson <oddson@{urlsplit(BASE_URL).hostname}>")
+DEFAULT_FROM_EMAIL = (
+    env.str("ODDSON_EMAIL_FROM", "") or f"Oddson <oddson@{urlsplit(BASE_URL).hostname}>"
+)
 PRIVATE_WEBHOOK_HOSTS = env.list("ODDSON_PRIVATE_WEBHOOK_HOSTS", default=[])
 
 # Metrics and logs

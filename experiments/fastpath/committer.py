@@ -5,8 +5,9 @@ import logging
 from collections import deque
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from time import monotonic
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from django.db import DataError, IntegrityError, InterfaceError, OperationalError, connection
 from msgspec import Struct
@@ -44,14 +45,31 @@ class _Submission(Struct, gc=False):
     patience: float
 
 
+class _Lane(Struct, gc=False):
+    """Each kind has its own, so that a flood of events neither delays nor refuses allocation."""
+
+    waiting: deque[_Submission]
+    items: int = 0
+
+    def take(self, items: int) -> list[_Submission]:
+        taken, until = [], self.items - items
+        while self.waiting and self.items > until:
+            taken.append(self.waiting.popleft())
+            self.items -= len(taken[-1].items)
+        return taken
+
+    def drop_answered(self) -> None:
+        self.waiting = deque(each for each in self.waiting if not each.future.done())
+        self.items = sum(len(each.items) for each in self.waiting)
+
+
 class Committer:
     def __init__(self, meter: Meter) -> None:
         self._meter = meter
         self._loop = asyncio.get_running_loop()
         self._thread = DatabaseThread("commit")
         self._store = FactStore()
-        self._queue: deque[_Submission] = deque()
-        self._queued_items = 0
+        self._lanes = {kind: _Lane(deque()) for kind in get_args(Kind)}
         self._batch: list[_Submission] = []
         self._busy = False
         self._started_at = 0.0
@@ -71,12 +89,13 @@ class Committer:
         if self._stalled_for > patience + _OUTAGE_SECONDS:
             self._meter.refusal(kind, "database", len(items))
             raise DatabaseAway
-        if self._queued_items + len(items) > QUEUE_ITEMS:
+        lane = self._lanes[kind]
+        if lane.items + len(items) > QUEUE_ITEMS:
             self._meter.refusal(kind, "overload", len(items))
             raise Unavailable("The server is overloaded. Send the same request again shortly.")
         future = self._loop.create_future()
-        self._queue.append(_Submission(kind, items, future, monotonic(), patience))
-        self._queued_items += len(items)
+        lane.waiting.append(_Submission(kind, items, future, monotonic(), patience))
+        lane.items += len(items)
         if not self._busy:
             self._busy = True
             self._loop.call_soon(self._start)
@@ -86,11 +105,12 @@ class Committer:
         self._thread.stop()
 
     def _start(self) -> None:
+        lanes = [lane for lane in self._lanes.values() if lane.waiting]
         batch, size = [], 0
-        while self._queue and size < COMMIT_ITEMS:
-            batch.append(self._queue.popleft())
-            size += len(batch[-1].items)
-        self._queued_items -= size
+        for lane in lanes:
+            size += lane.items
+            batch += lane.take(COMMIT_ITEMS // len(lanes))
+            size -= lane.items
         self._batch, self._busy, self._started_at = batch, bool(batch), monotonic()
         if batch:
             done = self._thread.run(partial(self._commit_or_isolate, batch))
@@ -113,12 +133,12 @@ class Committer:
         now = monotonic()
         if self._batch and now - self._started_at > _SWEEP_SECONDS:
             self._stalled_for = now - self._started_at
-            for each in (*self._batch, *self._queue):
+            for each in chain(self._batch, *(lane.waiting for lane in self._lanes.values())):
                 waited = now - max(each.submitted_at, self._started_at)
                 if waited > each.patience and not each.future.done():
                     self._fail(each, DatabaseAway())
-            self._queue = deque(each for each in self._queue if not each.future.done())
-            self._queued_items = sum(len(each.items) for each in self._queue)
+            for lane in self._lanes.values():
+                lane.drop_answered()
         self._sweeper = self._loop.call_later(_SWEEP_SECONDS, self._sweep) if self._busy else None
 
     def _fail(self, submission: _Submission, error: Exception) -> None:

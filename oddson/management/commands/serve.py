@@ -51,6 +51,8 @@ class Command(OddsonCommand):
                 log_config=None,
                 timeout_keep_alive=75,
                 timeout_graceful_shutdown=10,
+                # On a busy machine, five seconds would kill a process that is only starting.
+                timeout_worker_healthcheck=30,
             )
 
     def prepare(self, url: str) -> None:

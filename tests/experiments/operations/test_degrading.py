@@ -1,7 +1,7 @@
 """The committer against a store that stalls or fails on cue."""
 
-import asyncio
 import threading
+from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
 from django.db import OperationalError, connection
@@ -9,6 +9,7 @@ from django.db import OperationalError, connection
 from experiments.facts.commit import FactStore
 from experiments.fastpath import committer
 from experiments.models import Assignment, Event
+from tests.support.processes import wait_for
 
 
 @pytest.fixture
@@ -53,20 +54,33 @@ def test_what_was_refused_during_a_stall_is_not_stored_after_it(api, stall):
     assert not Event.objects.exists()
 
 
-def test_a_full_queue_refuses_without_waiting(api, stall, monkeypatch):
-    monkeypatch.setattr(committer, "QUEUE_ITEMS", 5)
-    core = api.application.app.core
+def test_a_flood_of_events_is_refused_at_its_bound_and_allocation_overtakes_it(api, monkeypatch):
+    api.create()
+    monkeypatch.setattr(committer, "COMMIT_ITEMS", 10)
+    monkeypatch.setattr(committer, "QUEUE_ITEMS", 30)
+    commit, commits, may_commit = FactStore.commit, [], threading.Event()
 
-    async def overfill():
-        waiting = core._committer.submit("links", [None] * 5, patience=60)
-        with pytest.raises(committer.Unavailable, match="overloaded"):
-            core._committer.submit("links", [None], patience=60)
-        waiting.cancel()
-        await asyncio.sleep(0)
+    def held(store, claims, events, links, **options):
+        commits.append((len(claims), len(events)))
+        may_commit.wait(30)
+        return commit(store, claims, events, links, **options)
 
-    api.application.run(overfill())
-    assert core.meter.totals()["refused", "links", "overload"] == 1
-    recover(api, stall)
+    monkeypatch.setattr(FactStore, "commit", held)
+    batch = {"events": [{"unit": "u", "event": "purchase"}] * 10}
+    with ThreadPoolExecutor(6) as pool:
+        pool.submit(api.post, "/events", batch)
+        wait_for(lambda: commits)
+        flood = [pool.submit(api.send, "POST", "/events", batch) for _ in range(4)]
+        refused = next(as_completed(flood)).result()
+        allocation = pool.submit(api.allocate, "u")
+        wait_for(lambda: api.application.app.core._committer._lanes["claims"].items)
+        may_commit.set()
+
+    assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
+    assert "overloaded" in refused.text
+    assert allocation.result()["reason"] == "assigned"
+    assert commits == [(0, 10), (1, 10), (0, 10), (0, 10)]
+    assert Event.objects.count() == 40
 
 
 def test_a_connection_that_died_while_idle_costs_no_request(api):
