@@ -93,8 +93,7 @@ def _leave_out_totals(table: Table, columns: dict[str, str]) -> None:
 def _read_sums(table: Table, columns: dict[str, str], options: Options) -> Rows:
     pair = columns["units"], columns["conversions"]
     table.leave_out(table[pair[0]].missing & table[pair[1]].missing, "no counts")
-    decimal = decimal_mark(table, options)
-    units, conversions = read_whole_numbers([table[name] for name in pair], decimal)
+    units, conversions = read_whole_numbers([table[name] for name in pair], options.decimal)
     if (impossible := conversions > units).any():
         row = int(impossible.argmax())
         raise FileError(

@@ -47,6 +47,8 @@ def _read_numbers(column: Column, decimal: str) -> Floats:
 
 def read_whole_numbers(columns: Sequence[Column], decimal: str) -> list[Integers]:
     """Counts. The columns are read together, since one shows how the other is written."""
+    if not all(pa.types.is_string(column.cells.type) for column in columns):
+        decimal = "point"
     readings = [_readings(column, decimal) for column in columns]
     wrong = [[~_is_count(found) for found in by_mark] for by_mark in readings]
     faults = np.sum(wrong, axis=(0, 2))

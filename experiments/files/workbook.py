@@ -45,7 +45,7 @@ def read_workbook(path: Path, sheet: str, most_bytes: int) -> Table:
     grid = pa.ipc.open_stream(loader.stdout).read_all()
     sheets = json.loads(grid.schema.metadata[b"sheets"])
     if not sheets:
-        raise FileError("The workbook is empty.")
+        raise FileError("No sheet of the workbook holds a table with column names and rows.")
     if not grid.num_columns:
         raise AmbiguousFileError("Which sheet holds the table?", "sheet", sheets)
     limits.check_count(grid.num_columns, limits.MAX_COLUMNS, "columns")
@@ -64,7 +64,8 @@ def _load(data: bytes, wanted: str) -> pa.Table:
     sheets = []
     for name in [wanted] if wanted in workbook.sheet_names else workbook.sheet_names:
         sheet = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-        if sheet.height and (sheet.visible == "visible" or name == wanted):
+        is_table = sheet.height > 1 and sheet.width > 1
+        if is_table and (sheet.visible == "visible" or name == wanted):
             sheets.append(name)
             if len(sheets) == 1:
                 grid = pa.table(sheet.to_arrow())

@@ -109,12 +109,14 @@ SHEET = {
     2: ["Spring test"],
     4: ["Day", "Variant", "Visitors", "Conversions"],
     5: [date(2026, 2, 1), "Kontrolle", 12480, 611],
-    7: [date(2026, 2, 1), "Größer", "12,395", 702],
+    7: [date(2026, 2, 1), "Größer", "12.395", 702],
 }
 
 
 def test_a_workbook_reads_with_its_own_line_numbers(read, totals, tmp_path):
-    path = workbook(tmp_path / "misnamed.csv", empty={}, results=SHEET)
+    path = workbook(
+        tmp_path / "misnamed.csv", empty={}, about={1: ["Read me"], 2: ["Ask Sales"]}, results=SHEET
+    )
     assert totals(path) == RIGHT
     counts = read(path)
     assert "Left out line 6: blank." in counts.notes
@@ -122,7 +124,7 @@ def test_a_workbook_reads_with_its_own_line_numbers(read, totals, tmp_path):
 
 
 def test_of_several_sheets_one_must_be_chosen(totals, tmp_path):
-    path = workbook(tmp_path / "two.xlsx", notes={1: ["a", "b"]}, results=SHEET)
+    path = workbook(tmp_path / "two.xlsx", notes={1: ["a", "b"], 2: [1, 2]}, results=SHEET)
     with pytest.raises(AmbiguousFileError) as asked:
         totals(path)
     assert (asked.value.option, asked.value.choices) == ("sheet", ["notes", "results"])
@@ -144,6 +146,12 @@ def test_parquet_is_read_by_its_types(totals, tmp_path):
     }
     pq.write_table(pa.table(columns), tmp_path / "units.parquet")
     assert totals(tmp_path / "units.parquet") == {"a": (1, 1), "b": (1, 2)}
+
+
+def test_a_decimal_column_of_counts_is_not_read_as_thousands(totals, tmp_path):
+    units = pa.array([120, 130]).cast(pa.decimal128(22, 3))
+    pq.write_table(pa.table({"arm": ["a", "b"], "n": units, "orders": [5, 6]}), tmp_path / "sums")
+    assert totals(tmp_path / "sums") == {"a": (5, 120), "b": (6, 130)}
 
 
 def test_a_file_over_the_limit_is_refused_unread(read, tmp_path):
