@@ -74,7 +74,7 @@ def simulate(
 
     `lift` is relative: 0.1 turns 5% into 5.5%. A negative one plans for a goal that should go
     down. For a revenue goal, `value_spread` is the standard deviation of an order over its mean.
-    The same arguments give the same plan. Days are good to about 20%; more `runs` narrow that.
+    The same arguments give the same plan. Days are rough, and err on the long side.
     """
     require_between("daily_units", daily_units, 0, 1e10)
     require_between("rate", rate, 0, 1)
@@ -148,7 +148,7 @@ def _play(
         )
         weights, verdict = result.weights, result.verdict
         if verdict.status in CLAIMS and end + window >= setting.min_days - 1e-9:
-            day = max((start + end) / 2 + window, setting.min_days)
+            day = max(rng.uniform(start, end) + window, setting.min_days)  # between two looks
             if day < decision:
                 decision, correct = day, verdict.variant == len(rates) - 1
             if verdict.status == "winner":

@@ -1,5 +1,7 @@
 """The page for whoever wires an app to an experiment."""
 
+from collections import defaultdict
+from itertools import islice
 from typing import Any
 
 from django import forms
@@ -14,10 +16,12 @@ from dashboard.composer.parts import text_area, text_input
 from dashboard.team.accounts import site_url
 from experiments import limits
 from experiments.models import Experiment
-from experiments.services.activity import recent_calls
+from experiments.services.activity import Call, recent_calls
 from experiments.services.definitions import describe
 from experiments.services.explain import explain
 
+_CALLS_READ = 200
+_TURNS = 2
 _CALLS_SHOWN = 12
 
 
@@ -27,6 +31,7 @@ class WhyForm(forms.Form):
     unit = TextField(
         max_length=limits.ID_LENGTH,
         strip=False,
+        help_text="Asking enrols nobody.",
         widget=text_input("The id that your app sends", spellcheck="false"),
         error_messages={"required": "Enter the id of a unit."},
     )
@@ -65,8 +70,17 @@ def _activity(experiment: Experiment) -> dict[str, Any]:
         "experiment": experiment,
         "checks": checks,
         "is_ready": all(check.state == "done" for check in checks),
-        "calls": recent_calls(experiment, _CALLS_SHOWN // 3),
+        "calls": _varied(recent_calls(experiment, _CALLS_READ)),
     }
+
+
+def _varied(calls: list[Call]) -> list[Call]:
+    """A few of each sort, so that the common calls do not push a test call out of sight."""
+    sorts = defaultdict(list)
+    for call in calls:
+        sorts[call.kind, call.subject, call.not_counted].append(call)
+    rounds = (own[turn] for turn in range(_TURNS) for own in sorts.values() if turn < len(own))
+    return sorted(islice(rounds, _CALLS_SHOWN), key=lambda call: call.at, reverse=True)
 
 
 def _answer(experiment: Experiment, unit: str, attributes: dict[str, Any]) -> dict[str, Any]:

@@ -110,6 +110,12 @@ class MetricPart(Part):
 
 
 class GuardrailPart(MetricPart):
+    # No default: guardrails are as often refunds as orders, and the wrong way guards nothing.
+    direction = forms.ChoiceField(
+        label="Better is",
+        choices={"": "Choose", "up": "Higher", "down": "Lower"},
+        error_messages={"required": "Choose which way is better."},
+    )
     auto_retire = forms.BooleanField(
         label="Retire a variant once it is proven to harm this", required=False
     )

@@ -65,16 +65,13 @@ def prior_curve(sheet: Sheet) -> dict[str, Any] | None:
     )
     # The points are the middles of equal strips.
     margin = (rates[1] - rates[0]) / 2
-    return {
-        "line": line,
-        "low": _percent(rates[0] - margin),
-        "high": _percent(rates[-1] + margin),
-        "is_flat": shape.alpha == shape.beta == 1,
-    }
+    is_flat = shape.alpha == shape.beta == 1
+    low, high = (0, 1) if is_flat else (rates[0] - margin, rates[-1] + margin)
+    return {"line": line, "low": _percent(low), "high": _percent(high), "is_flat": is_flat}
 
 
 def _percent(rate: float) -> str:
-    return f"{100 * max(rate, 0):.{0 if rate > 0.1 else 1}f}%"
+    return f"{float(f'{100 * rate:.2g}'):g}%" if rate > 0.0001 else "0%"
 
 
 def _check(rule: Rule, holds: bool, given: Attributes) -> dict[str, Any]:

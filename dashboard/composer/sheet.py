@@ -14,7 +14,7 @@ from dashboard.composer.rows import Rows
 from dashboard.composer.settings_part import MODES, SettingsPart
 from experiments.audience import Audience
 from experiments.definition import Definition
-from experiments.shapes import S
+from experiments.shapes import S, Shape
 
 _SINGLE: dict[str, type[Part]] = {
     "goal": parts.MetricPart,
@@ -31,8 +31,12 @@ _LISTED: dict[str, type[Part]] = {
 
 
 def defaults() -> dict[str, Any]:
-    variants = [{"key": "control", "name": "Control"}, {}]
-    return Definition.model_construct().model_dump() | {"variants": variants, "goal": {}}
+    optional = {
+        name: field.default.model_dump() if isinstance(field.default, Shape) else field.default
+        for name, field in Definition.model_fields.items()
+        if not field.is_required()
+    }
+    return optional | {"variants": [{"key": "control", "name": "Control"}, {}], "goal": {}}
 
 
 def dumped(definition: Definition) -> dict[str, Any]:

@@ -87,8 +87,8 @@ class _App:
         self.activation = definition.activation_event
         self.goal = definition.goal.event
         self.value = {"value": _ORDER_VALUE} if definition.goal.kind == "value" else {}
-        self.keys = " or ".join(variant.key for variant in definition.variants[:4])
-        self.keys += " or ..." if len(definition.variants) > 4 else ""
+        self.keys = ", ".join(variant.key for variant in definition.variants[:4])
+        self.keys += ", ..." if len(definition.variants) > 4 else ""
 
     def curl(self) -> Snippet:
         def call(path: str, body: dict[str, Any]) -> str:
@@ -119,9 +119,10 @@ class _App:
         return Snippet("python", "Python", code, "pip install ./clients/python")
 
     def node(self) -> Snippet:
+        options = f"url: {_json(self.url)}, key: process.env.ODDSON_KEY"
         code = (
             'import { Oddson } from "oddson-client";\n\n'
-            f"const oddson = new Oddson({{ url: {_json(self.url)}, key: process.env.ODDSON_KEY }});\n"
+            f"const oddson = new Oddson({{ {options} }});\n"
             f"const unit = {_json(UNIT)}; // your user's id\n\n"
             + self._javascript_steps("oddson.", ["unit"], "")
         )
@@ -149,7 +150,8 @@ class _App:
             "from openfeature.contrib.provider.ofrep import OFREPProvider\n"
             "from openfeature.evaluation_context import EvaluationContext\n\n"
             'headers = {"X-API-Key": os.environ["ODDSON_KEY"]}\n'
-            f"api.set_provider(OFREPProvider({_python(self.url)}, headers_factory=lambda: headers))\n"
+            f"provider = OFREPProvider({_python(self.url)}, headers_factory=lambda: headers)\n"
+            "api.set_provider(provider)\n"
             f"{self._python_client()}\n\n"
         ) + self._python_steps(
             f"context = EvaluationContext({context})\n"

@@ -63,6 +63,9 @@ def duplicate(request: ProjectRequest, experiment: Experiment) -> HttpResponse:
 def edit(request: ProjectRequest, experiment: Experiment) -> HttpResponse:
     """Saves only the fields that were changed, and only onto the version that was seen."""
     start, frozen = dumped(describe(experiment)), editing.frozen_fields(experiment)
+    has_started = experiment.status != Experiment.Status.DRAFT
+    if has_started:
+        frozen.setdefault("starts_at", "has no effect after the start")
     sheet = Sheet(start, _posted(request), frozen)
     stored = Sheet(start, None, frozen).prints()
     seen = {name: request.POST.get(f"seen-{name}", each) for name, each in stored.items()}
@@ -89,7 +92,6 @@ def edit(request: ProjectRequest, experiment: Experiment) -> HttpResponse:
             is_changed = saved.version != experiment.version
             messages.success(request, "Saved." if is_changed else "Nothing was changed.")
             return redirect("edit", request.project.key, saved.key)
-    has_started = experiment.status != Experiment.Status.DRAFT
     if has_started:
         sheet.lock_variants()
     return _page(
@@ -98,6 +100,7 @@ def edit(request: ProjectRequest, experiment: Experiment) -> HttpResponse:
         sheet,
         experiment=experiment,
         has_started=has_started,
+        retired={variant.key for variant in experiment.variants.all() if variant.retired_at},
         frozen={name: faults.sentence(f"this {why}") for name, why in frozen.items()},
         version=version,
         seen=seen,

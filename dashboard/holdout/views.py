@@ -118,4 +118,4 @@ def _reading(results: ResultsDocument) -> tuple[Label, str]:
         return Label("Proven gain", "good"), f"Experimenting is proven to have improved {event}."
     if verdict.status == "no_difference":
         return Label("No difference", "accent"), f"Experimenting has barely moved {event}."
-    return Label("Not proven", ""), f"Any difference on {event} could still be chance."
+    return Label("Not proven", ""), f"The data do not prove a difference on {event}."

@@ -18,7 +18,7 @@ class Label(NamedTuple):
 
 
 VERDICTS = {
-    "collecting": Label("Too early to say", ""),
+    "collecting": Label("Collecting data", ""),
     "leading": Label("No verdict yet", ""),
     "safe_to_ship": Label("Safe to ship", "accent"),
     "winner": Label("Proven winner", "good"),
@@ -60,9 +60,13 @@ def advise(experiment: Experiment, results: ResultsDocument) -> Advice:
         return Advice("No new units join while it is paused.", "resume", "Resume")
     if verdict.status == "unhealthy":
         return Advice("Mend the cause before you decide anything.", "pause", "Pause")
-    if verdict.days_left is None:
-        return Advice("Keep it running.")
-    return Advice(f"Keep it running: a verdict may take {figures.wait(verdict.days_left)}.")
+    text = "Keep it running."
+    if verdict.days_left is not None:
+        text = f"Keep it running: a verdict may take {figures.wait(verdict.days_left)}."
+    if verdict.reason in ("units", "conversions"):
+        window = figures.span(results.goal.window_hours)
+        text += f" A unit's window is the {window} that it has to convert."
+    return Advice(text)
 
 
 def _looking_back(experiment: Experiment, results: ResultsDocument) -> Advice:

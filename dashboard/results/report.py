@@ -61,7 +61,7 @@ def _figures(experiment: Experiment, results: ResultsDocument) -> Iterator[Figur
     verdict, leader, event = results.verdict, results.leader, results.goal.event
     if verdict.status == "unhealthy":
         return
-    if experiment.mode != "fixed":
+    if experiment.mode != "fixed" and any(map(round, results.gain_interval)):
         low, high = (figures.rough(end, signed=True) for end in results.gain_interval)
         noun = f"{event} value" if results.goal.kind == "value" else f"{event} events"
         verb = "gained" if results.goal.direction == "up" else "avoided"

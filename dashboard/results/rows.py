@@ -111,7 +111,8 @@ class Lineup:
             conversions=figures.number(variant.conversions),
             chance="" if variant.retired else figures.chance(variant.prob_best),
             traffic=figures.share(variant.weight) if isinstance(variant, VariantResult) else "",
-            mean=write(variant.mean) if is_seen else "",
+            # Until somebody converts, the estimate is only the prior's.
+            mean=write(variant.mean) if variant.conversions else "",
             interval=write.between(variant.interval) if is_seen else "",
             whisker=Whisker(scale(low), scale(variant.mean), scale(high)) if is_seen else None,
             lift=Format.of_lift(lift)(lift.estimate) if lift else "",

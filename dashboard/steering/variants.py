@@ -48,7 +48,9 @@ class AddVariant(Action):
     name, label, statuses = "add_variant", "Add a variant", LIVE
     title, button = "Add a variant", "Add the variant"
 
-    variant_name = TextField(label="Name", max_length=200)
+    variant_name = TextField(
+        label="Name", max_length=200, error_messages={"required": "Name the variant."}
+    )
     key = TextField(
         required=False, help_text="What your app receives. Leave it empty to follow the name."
     )

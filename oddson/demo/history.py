@@ -120,5 +120,4 @@ class _Run:
             lifecycle.ship(experiment, verdict.variant, actor=ACTOR)
         else:
             lifecycle.stop(experiment, actor=ACTOR)
-        conclusion = f"{verdict.summary} {self.sample.lesson}"
-        editing.edit(experiment, {"conclusion": conclusion}, actor=ACTOR)
+        editing.edit(experiment, {"conclusion": self.sample.lesson}, actor=ACTOR)

@@ -61,7 +61,7 @@ TIE = Sample(
     daily_units=1000,
     days_ago=44,
     decided_on=16,
-    lesson="A new photo shoot would only have paid for itself with 10% more carts.",
+    lesson="We keep the studio photos: a new shoot needed 10% more carts to pay for itself.",
 )
 
 REVENUE = Sample(
@@ -83,7 +83,7 @@ REVENUE = Sample(
     daily_units=900,
     days_ago=34,
     decided_on=15,
-    lesson="Counting orders alone would have hidden how much larger they became.",
+    lesson="Judge prices by revenue: counting orders would have hidden how much they grew.",
 )
 
 GUARDRAIL = Sample(
@@ -160,6 +160,8 @@ LIVE = Sample(
             _variant("free-returns", "Free returns, always", text="Free returns, always"),
         ],
         "goal": {"event": "headline_clicked", "window_hours": 1 / 120},
+        # An even split for long enough that the viewer arrives before it moves.
+        "min_units": 250,
         "segments": ["device"],
         "owner": "Growth team",
         "tags": ["live", "wording"],

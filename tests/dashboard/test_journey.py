@@ -16,14 +16,18 @@ PHONE, DESKTOP = {"width": 375, "height": 700}, {"width": 1280, "height": 800}
 expect.set_options(timeout=30_000)
 
 
+def assert_accessible(page):
+    found = Axe().run(page).response["violations"]
+    serious = [each for each in found if each["impact"] in ("serious", "critical")]
+    assert not [(each["id"], each["nodes"][0]["html"]) for each in serious], page.url
+
+
 def check(page):
     """Accessible and within the screen: light on a desktop, dark on a phone."""
     for size, scheme in [(PHONE, "dark"), (DESKTOP, "light")]:
         page.set_viewport_size(size)
         page.emulate_media(color_scheme=scheme)
-        found = Axe().run(page).response["violations"]
-        serious = [each for each in found if each["impact"] in ("serious", "critical")]
-        assert not [(each["id"], each["nodes"][0]["html"]) for each in serious], page.url
+        assert_accessible(page)
         assert page.evaluate("document.documentElement.scrollWidth") <= size["width"], page.url
 
 
@@ -93,6 +97,8 @@ def test_from_the_first_admin_to_a_shipped_winner(page, installation):
         page.locator("#verdict").get_by_role("link").click()
         expect(page.get_by_role("radio", name="proven winner")).to_be_checked()
         page.get_by_label("Conclusion").fill("Green sells.")
+        page.get_by_role("button", name="Ship it").hover()
+        assert_accessible(page)
         check(page)
         press(page, "Ship it")
         expect(page.locator("#verdict")).to_contain_text("is shipped")

@@ -85,5 +85,10 @@ document.addEventListener("input", ({ target }) => {
 
 document.addEventListener("change", () => hintAtGoal(true));
 
+// Enter in the planner asks for a plan, not for the experiment to be created.
+document.querySelector(".planner")?.addEventListener("keydown", (event) => {
+  if (event.key === "Enter") event.preventDefault();
+});
+
 hintAtGoal(true);
 unfoldFaults();

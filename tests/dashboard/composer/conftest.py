@@ -71,9 +71,10 @@ class Form(HTMLParser):
             self._textarea = name
         elif tag == "select":
             self._select = name
+        elif tag == "option" and self._select and "selected" in attributes:
+            self.values[self._select] = [attributes["value"]]
         elif tag == "option" and self._select:
-            if "selected" in attributes or self._select not in self.values:
-                self.values[self._select] = [attributes["value"]]
+            self.values.setdefault(self._select, [attributes["value"]])
 
     def handle_data(self, data):
         if self._textarea:
@@ -87,7 +88,7 @@ class Form(HTMLParser):
         self._textarea = None
         if tag == "select":
             self._select = None
-        if tag == "p":
+        if tag == ("div" if self._error == "faults" else "p"):
             self._error = None
 
 

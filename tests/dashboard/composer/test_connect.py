@@ -41,9 +41,10 @@ def test_the_live_view_says_why_a_call_does_not_count(api, viewer):
     api.create()
     variant = api.allocate("u1")["variant"]
     api.track("stranger")
+    api.track_all(range(100), "noise")
     calls = text_of(viewer, "/activity")
-    assert f"u1 Allocation {variant} Yes" in calls
-    assert "stranger Event purchase No Its unit is not enrolled." in calls
+    assert f"u1 Allocation {variant} Counted" in calls
+    assert "stranger Event purchase Not counted Its unit is not enrolled." in calls
 
 
 def test_why_names_the_variant_and_enrols_nobody(api, viewer):
@@ -52,8 +53,8 @@ def test_why_names_the_variant_and_enrols_nobody(api, viewer):
     api.track("u1", value=7.5)
     answer = text_of(viewer, unit="u1")
     assert f"It sees {variant}." in answer
-    assert "when that had 50% of the traffic" in answer
-    assert "purchase 7.5 Yes" in answer
+    assert f"when {variant} had 50% of the traffic" in answer
+    assert "purchase 7.5 Counted" in answer
     assert "do not match the audience" in text_of(viewer, unit="u2", attributes="age = 17")
     assert "It would see" in text_of(viewer, unit="u2", attributes="age = 18")
     assert api.totals() == (1, 1)

@@ -17,7 +17,8 @@ EVERYTHING = {
     "mode": "fixed",
     "variants": [
         {"key": "control", "name": "Old", "payload": "text", "weight": 1.234},
-        {"key": "b.2", "name": HOSTILE, "description": "a\nb", "payload": {"n": [1.0, HOSTILE] * 4}},
+        {"key": "b.2", "name": HOSTILE, "description": "a\nb",
+         "payload": {"n": [1.0, HOSTILE] * 4}},
     ],
     "goal": {"event": HOSTILE, "kind": "value", "direction": "down", "window_hours": 0.5,
              "cap": 250.5, "server_only": True},
@@ -29,7 +30,8 @@ EVERYTHING = {
     "min_days": 3.5,
     "traffic": 0.29,
     "audience": {"match": "any", "rules": [
-        {"attribute": HOSTILE, "op": "in", "value": ["DE", "18", 18, 1.5, True, "true", "", HOSTILE]},
+        {"attribute": HOSTILE, "op": "in",
+         "value": ["DE", "18", 18, 1.5, True, "true", "", HOSTILE]},
         {"attribute": "age", "op": "between", "value": [18, 65.5]},
         {"attribute": "app", "op": "version_gte", "value": "2.10"},
         {"attribute": "city", "op": "equals", "value": "Paris, Texas"},
@@ -143,6 +145,11 @@ def test_faults_of_a_whole_list_are_shown_under_it(new):
     assert "at least 2" in new.type({"variants": ["0"]}).refused().errors["list"]
 
 
+def test_a_guardrail_needs_its_direction_chosen(new):
+    new.add("guardrails", event="refund", kind="conversion", direction="", window_hours="1 day")
+    assert "which way is better" in new.refused().errors["guardrails-100-direction"]
+
+
 def test_a_taken_key_is_refused(new, make):
     make()
     assert "choose another" in new.refused().errors["key"]
@@ -220,7 +227,7 @@ def test_typing_into_a_field_that_froze_meanwhile_is_not_dropped_silently(make, 
     mine = open_form("e/checkout/edit")
     lifecycle.start(experiment, actor="somebody")
     again = mine.type({"goal-event": "signup"}).refused()
-    assert "goal, activation event and layer can no longer change" in again.html
+    assert "can no longer change" in again.errors["faults"]
     again.save()
     assert stored().goal.event == "purchase"
 

@@ -130,7 +130,7 @@ def test_fifty_variants_bring_the_control_and_the_likeliest_forward(api, viewer)
     api.create(variants=keys, mode="fixed")
     convert(api, dict.fromkeys(keys, 0.1) | {"v0": 0.0, "v37": 0.8})
     response = viewer.get(PAGE)
-    assert "Any of the other 46" in words(response)
+    assert "The other 46" in words(response)
     assert response.text.count(' folded"') == 44
     charts = viewer.get(f"{PAGE}?charts").json()
     assert [variant["key"] for variant in charts["variants"]][:2] == ["v0", "v37"]
