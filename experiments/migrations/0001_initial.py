@@ -3,8 +3,9 @@
 import django.core.serializers.json
 import django.db.models.deletion
 import django.utils.timezone
-import experiments.models.fields
 from django.db import migrations, models
+
+import experiments.models.fields
 
 
 class Migration(migrations.Migration):
