@@ -51,7 +51,7 @@ def _post(url: str, body: str, headers: dict[str, str]) -> None:
     request = requests.Request("POST", url, headers, data=body.encode()).prepare()
     # The prepared URL is the one that is dialled, so it is the one to judge.
     target = urlsplit(request.url or "")
-    allowed = target.hostname in map(str.lower, settings.PRIVATE_WEBHOOK_HOSTS)
+    allowed = target.hostname in {host.lower() for host in settings.PRIVATE_WEBHOOK_HOSTS}
     # With no session there are no redirects, proxies or .netrc, and the reply's body is not read.
     adapter = HTTPAdapter() if allowed else IPFilterAdapter(target.scheme == "https")
     try:

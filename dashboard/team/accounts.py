@@ -23,7 +23,7 @@ _FIRST_ADMIN = signing.TimestampSigner(salt="first admin")
 class _SignInTokens(PasswordResetTokenGenerator):
     key_salt = "sign-in link"
 
-    def _make_hash_value(self, user: User, timestamp: int) -> str:  # type: ignore[override]
+    def _make_hash_value(self, user: User, timestamp: int) -> str:
         """Signing in changes `last_login`, which is what spends the token."""
         return f"{user.pk}{user.password}{user.last_login}{timestamp}"
 

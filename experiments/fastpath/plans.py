@@ -74,7 +74,7 @@ class Plan:
         weights = {key: share for key, share in period.weights.items() if share} if period else {}
         self.period_id = experiment.period_id or 0
         self._variant_salt = experiment.variant_salt.encode()
-        self._drawn_ids = [variants[key].id for key in weights]
+        self._drawn_ids: list[int] = [variants[key].id for key in weights]
         self._bounds = list(accumulate(weights.values()))[:-1]
 
     def exclusion(self, unit: str, attributes: Attributes) -> Reason | None:

@@ -63,13 +63,13 @@ class Tables:
 
     def bucket_ends(self) -> NDArray[np.int64]:
         experiment = self.experiment
-        ends = np.where(
+        ends: NDArray[np.int64] = np.where(
             self.bucket < experiment.thinned_until,
             np.minimum(self.bucket + _LONGEST_DAY, experiment.thinned_until),
             self.bucket + bucket_width(experiment.goal.window),
         )
         if experiment.ended_at:
-            return np.minimum(ends, clock.to_micros(experiment.ended_at) + PROPAGATION)
+            ends = np.minimum(ends, clock.to_micros(experiment.ended_at) + PROPAGATION)
         return ends
 
     def _sum(self, metric_id: int, chosen: Flags | bool) -> Floats:
