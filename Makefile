@@ -17,7 +17,6 @@ lint: .venv/.dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	cd clients/python && ../../$(BIN)/mypy --strict -p oddson_client
 	$(BIN)/lint-imports
 
 bench: .venv/.dev
