@@ -1,6 +1,7 @@
 """Finds every URL of the site and every form on its pages, and records what the database holds."""
 
 import itertools
+import re
 from html.parser import HTMLParser
 from typing import NamedTuple
 
@@ -91,6 +92,17 @@ def submissions(url, html):
     parser = _Forms(url)
     parser.feed(html)
     return parser.submissions
+
+
+def browse(client):
+    """Follows every link from the home page. Returns each address with its response."""
+    seen, waiting = {}, ["/"]
+    while waiting:
+        if (url := waiting.pop()) not in seen:
+            response = seen[url] = client.get(url)
+            links = re.findall(r'<a [^>]*href="(/[^"?#]*)', text_of(response))
+            waiting += [*links, response.get("Location", "/").partition("?")[0]]
+    return seen
 
 
 def text_of(response):

@@ -14,7 +14,7 @@ from dashboard.team.accounts import create_user
 from dashboard.team.membership import invite
 from experiments.services.keys import create_key
 from experiments.services.projects import create_project
-from tests.dashboard.crawling import routes, rows, submissions, text_of
+from tests.dashboard.crawling import browse, routes, rows, submissions, text_of
 from tests.support.inprocess import Application, LocalApi
 
 METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
@@ -206,6 +206,20 @@ def test_a_role_is_refused_exactly_the_pages_above_it(ours, member, role, closed
                 assert statuses == {403}, url
                 refused.add(route.name)
     assert refused == closed
+
+
+@pytest.mark.parametrize("role", ["viewer", "editor", "admin"])
+def test_links_lead_to_every_open_page_and_to_no_other(ours, member, role):
+    client = member(role)
+    linked = browse(client)
+    assert [url for url, response in linked.items() if response.status_code >= 400] == []
+    whole_pages = {
+        route.name
+        for route in PAGES
+        for response in map(client.get, route.urls(ours.samples))
+        if response.status_code == 200 and "<main" in text_of(response)
+    }
+    assert whole_pages - {each.resolver_match.url_name for each in linked.values()} == set()
 
 
 def test_an_operator_is_an_admin_of_every_project(theirs, signed_in):
