@@ -1,5 +1,6 @@
 """The `oddson` command: Django's `manage.py`, with a help page that needs no start-up."""
 
+import io
 import os
 import sys
 import tempfile
@@ -24,6 +25,10 @@ usage: oddson COMMAND [options]
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Names come in any script. Files and pipes get UTF-8; a terminal escapes what it lacks.
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     arguments = sys.argv[1:]
     if arguments in ([], ["-h"], ["--help"]):
         print(HELP)

@@ -3,6 +3,8 @@
 import math
 import os
 from collections.abc import Sequence
+from contextlib import suppress
+from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -28,6 +30,17 @@ def number(name: str, default: float, *, least: float = 0) -> float:
     if not least <= value < math.inf:
         raise ImproperlyConfigured(f"{name} must be a number, {least:g} or more.")
     return value
+
+
+def url(name: str, schemes: Sequence[str], example: str, *, with_path: bool = True) -> str:
+    value = os.environ.get(name, "").strip()
+    # Without the parser's words, which may quote a password.
+    with suppress(ValueError):
+        parts = urlsplit(value)
+        is_whole = parts.scheme in schemes and parts.hostname and parts.port != 0
+        if not value or (is_whole and (with_path or parts.path in ("", "/"))):
+            return value
+    raise ImproperlyConfigured(f"{name} must look like {example}.")
 
 
 def secret(name: str, *, length: int) -> str:

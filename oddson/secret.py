@@ -1,5 +1,6 @@
 """The installation's secret, made on first use."""
 
+import os
 import secrets
 import tempfile
 from contextlib import suppress
@@ -12,6 +13,7 @@ def stored_secret(folder: Path) -> str:
         with tempfile.NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):
             draft.write(secrets.token_urlsafe(50))
             draft.flush()
+            os.fsync(draft.fileno())
             # Linking is atomic: of several servers starting at once, one wins and all agree.
             path.hardlink_to(draft.name)
     return path.read_text()

@@ -1,5 +1,6 @@
 """Every setting, read from the environment. docs/settings.md describes them."""
 
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -23,9 +24,9 @@ except OSError as error:
 DEBUG = environment.switch("ODDSON_DEBUG")
 
 # Where people reach Oddson
-BASE_URL = env.str("ODDSON_URL", "").rstrip("/")
-if BASE_URL and urlsplit(BASE_URL).scheme not in ("http", "https"):
-    raise ImproperlyConfigured("ODDSON_URL must look like https://oddson.example.com.")
+BASE_URL = environment.url(
+    "ODDSON_URL", ["http", "https"], "https://oddson.example.com, with no path", with_path=False
+).rstrip("/")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("ODDSON_ALLOWED_HOSTS", default=[])]
 if BASE_URL:
     ALLOWED_HOSTS.append(urlsplit(BASE_URL).hostname)
@@ -42,6 +43,10 @@ if HTTPS_PROXY:
 
 # Storage
 DATABASES = {"default": database_settings(env.str("DATABASE_URL", ""), DATA_DIR)}
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    # It holds sessions and secrets, and SQLite would create it readable by every local user.
+    with suppress(OSError):
+        Path(DATABASES["default"]["NAME"]).touch(mode=0o600, exist_ok=False)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # Sign-in limits live in the database, so that people can sign in while Redis is away.
 CACHES = {
@@ -57,9 +62,7 @@ DATABASE_PATIENCE = environment.number("ODDSON_DATABASE_PATIENCE_MS", 200, least
 BROWSER_RATE = environment.number("ODDSON_BROWSER_RATE", 100)
 
 # Jobs
-REDIS_URL = env.str("REDIS_URL", "")
-if REDIS_URL and urlsplit(REDIS_URL).scheme not in ("redis", "rediss"):
-    raise ImproperlyConfigured("REDIS_URL must start with redis:// or rediss://.")
+REDIS_URL = environment.url("REDIS_URL", ["redis", "rediss"], "redis://host:6379/0")
 CELERY_BROKER_URL = REDIS_URL
 # Without these, a Redis whose machine vanished would be waited for without end.
 CELERY_BROKER_TRANSPORT_OPTIONS = {
@@ -160,7 +163,7 @@ MFA_ALLOW_UNVERIFIED_EMAIL = True
 MFA_TOTP_ISSUER = "Oddson"
 MFA_TOTP_TOLERANCE = 1
 
-OIDC_ISSUER = env.str("ODDSON_OIDC_ISSUER", "")
+OIDC_ISSUER = environment.url("ODDSON_OIDC_ISSUER", ["http", "https"], "https://id.example.com")
 SOCIALACCOUNT_ADAPTER = "dashboard.team.adapters.SingleSignOn"
 SOCIALACCOUNT_EMAIL_AUTHENTICATION = SOCIALACCOUNT_EMAIL_AUTHENTICATION_AUTO_CONNECT = True
 if OIDC_ISSUER:
@@ -178,10 +181,15 @@ if OIDC_ISSUER:
     SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [identity_provider]}}
 
 # Email and webhooks
-SENDS_EMAIL = bool(env.str("ODDSON_EMAIL_URL", ""))
+mail_server = environment.url(
+    "ODDSON_EMAIL_URL",
+    ["smtp", "smtp+tls", "smtp+ssl"],
+    "smtp+tls://user:password@host:587, with the password percent-encoded",
+)
+SENDS_EMAIL = bool(mail_server)
 if SENDS_EMAIL and not BASE_URL:
     raise ImproperlyConfigured("ODDSON_EMAIL_URL needs ODDSON_URL, for the links in emails.")
-vars().update(env.email_url_config(env.str("ODDSON_EMAIL_URL", "") or "dummymail://"))
+vars().update(env.email_url_config(mail_server or "dummymail://"))
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = (
     env.str("ODDSON_EMAIL_FROM", "") or f"Oddson <oddson@{urlsplit(BASE_URL).hostname}>"
@@ -202,6 +210,7 @@ LOGGING = {
                 SECRET_KEY,
                 METRICS_TOKEN,
                 DATABASES["default"].get("PASSWORD", ""),
+                env.str("PGPASSWORD", ""),
                 env.str("ODDSON_OIDC_CLIENT_SECRET", ""),
                 vars().get("EMAIL_HOST_PASSWORD") or "",
             ],

@@ -1,6 +1,7 @@
 import re
 import socket
 import sqlite3
+import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -19,6 +20,11 @@ from tests.support.processes import ROOT, Installation
         ("ODDSON_SECRET_KEY", "hunter2"),
         ("ODDSON_LOG_FORMAT", "xml"),
         ("ODDSON_URL", "example.com"),
+        ("ODDSON_URL", "https://"),
+        ("ODDSON_URL", "https://example.com/oddson"),
+        ("ODDSON_EMAIL_URL", "smtp://me:hunter2/x@127.0.0.1"),
+        ("ODDSON_OIDC_ISSUER", "id.example.com"),
+        ("REDIS_URL", "redis://:hunter2@[::1"),
         ("ODDSON_DATA_DIR", "/dev/null/data"),
         ("DATABASE_URL", "mysql://me:hunter2@127.0.0.1/oddson"),
         ("DATABASE_URL", "postgres://me:hunter2/x@127.0.0.1/oddson"),
@@ -37,6 +43,22 @@ def test_an_old_sqlite_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
     with pytest.raises(ImproperlyConfigured, match=r"3\.35 or later"):
         database_settings("", tmp_path)
+
+
+def test_the_database_is_private_in_a_folder_that_is_not(tmp_path):
+    (tmp_path / "data").mkdir(mode=0o755)
+    Installation(tmp_path).create_key()
+    modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in (tmp_path / "data").iterdir()}
+    assert "oddson.sqlite3" in modes
+    assert set(modes.values()) == {0o600}
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "latin-1"])
+def test_output_is_utf8_whatever_the_locale(tmp_path, encoding):
+    counts = tmp_path / "counts.csv"
+    counts.write_text("variant,units,conversions\ncontrol,900,50\nGrößer 名,900,80\n", "utf-8")
+    done = Installation(tmp_path, PYTHONIOENCODING=encoding).run("analyze", counts)
+    assert "Größer 名" in done.stdout
 
 
 def test_a_port_in_use_is_refused_before_any_link_is_printed(tmp_path):
