@@ -18,20 +18,30 @@ class Command(OddsonCommand):
         parser.add_argument("file", help="a new file, or - for standard output")
 
     def handle(self, *, file: str, **options: Any) -> None:
-        if file == "-":
-            back_up(sys.stdout.buffer)
-            return
-        path = Path(file)
-        if path.exists():
-            raise CommandError(f"{path} exists. Name a new file.")
         try:
-            # Only its owner can read it, and it gets its name only once it is whole.
-            with tempfile.TemporaryDirectory(dir=path.parent, prefix=".backup-") as folder:
-                with tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft:
-                    rows = back_up(draft)
-                    draft.flush()
-                    os.fsync(draft.fileno())
-                Path(draft.name).replace(path)
+            if file == "-":
+                _to_standard_output()
+            else:
+                self.stdout.write(f"Copied {_to_new_file(Path(file)):,} rows to {file}.")
         except OSError as error:
-            raise CommandError(f"Cannot write {path}: {error.strerror}.") from error
-        self.stdout.write(f"Copied {rows:,} rows to {path}.")
+            raise CommandError(f"Cannot write the backup to {file}: {error.strerror}.") from error
+
+
+def _to_standard_output() -> None:
+    if sys.stdout.isatty():
+        raise CommandError("Standard output is a terminal. Redirect it, or name a file.")
+    with os.fdopen(sys.stdout.fileno(), "wb", closefd=False) as output:
+        back_up(output)
+
+
+def _to_new_file(path: Path) -> int:
+    if path.exists():
+        raise CommandError(f"{path} exists. Name a new file.")
+    # Only its owner can read it, and it gets its name only once it is whole.
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".backup-") as folder:
+        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft:
+            rows = back_up(draft)
+            draft.flush()
+            os.fsync(draft.fileno())
+        Path(draft.name).replace(path)
+    return rows

@@ -2,6 +2,7 @@ import gzip
 import io
 import json
 import stat
+import subprocess
 
 import httpx
 import pytest
@@ -13,7 +14,7 @@ from experiments.problems import Problem
 from tests.faults.ledger import Load
 from tests.oddson.first_release import BACKUP
 from tests.support.api import Api
-from tests.support.processes import Installation, wait_for
+from tests.support.processes import ODDSON, ROOT, Installation, wait_for
 
 
 def tables(path):
@@ -48,6 +49,21 @@ def test_every_row_survives_a_move_to_postgresql_and_back(postgres, tmp_path):
     assert copies[2]["experiments_assignment"]["last_id"] == 243
     assert stat.S_IMODE(source.stat().st_mode) == 0o600
     assert "exists" in places[2].run("backup", source, check=False).stderr
+
+
+def test_a_backup_goes_through_a_pipe_and_a_broken_one_fails_in_one_line(tmp_path):
+    old, new = Installation(tmp_path / "old"), Installation(tmp_path / "new")
+    old.create_key()
+    options = {"cwd": ROOT, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    packed = subprocess.run([*ODDSON, "backup", "-"], env=old.environment, **options).stdout
+    subprocess.run([*ODDSON, "restore", "-"], env=new.environment, input=packed, **options)
+    new.run("recount", "--project", "shop")
+
+    with subprocess.Popen([*ODDSON, "backup", "-"], env=old.environment, **options) as unread:
+        unread.stdout.close()
+        [line] = unread.stderr.readlines()
+    assert unread.returncode == 1
+    assert b"Cannot write the backup" in line
 
 
 def test_a_backup_taken_under_load_is_one_moment(installation, tmp_path):
