@@ -1,14 +1,19 @@
 """What apps and people see during each fault."""
 
 import json
+import re
+import resource
 import signal
 import socket
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import httpx
 import pytest
 
+from experiments import limits
 from oddson.database import POOL_SIZE
 from tests.faults.deployments import Embedded, Production, crashed, family, is_gone
 from tests.support.api import Api
@@ -97,6 +102,25 @@ def test_without_redis_allocation_goes_on_and_counting_catches_up(production):
         answers = production.api.allocate_all(range(100))
         assert {answer["reason"] for answer in answers.values()} == {"assigned"}
     production.api.wait_for_totals(before + 100, 0)
+
+
+def test_a_gzip_body_is_refused_by_a_server_with_no_room_to_inflate_it(embedded):
+    packer = zlib.compressobj(wbits=31)
+    half_a_gigabyte = b"".join(packer.compress(bytes(2**20)) for _ in range(512)) + packer.flush()
+    assert len(half_a_gigabyte) < limits.BODY_BYTES
+    pid = embedded.servers[0].popen.pid
+    in_use = int(re.search(r"VmData:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
+    hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+    before = resource.prlimit(pid, resource.RLIMIT_DATA, (in_use + 100 * 2**20, hard))
+    try:
+        for path in ("/api/v1/events", "/api/v1/allocate", "/v1/batch"):
+            reply = embedded.api.client.post(
+                path, content=half_a_gigabyte, headers={"Content-Encoding": "gzip"}, timeout=10
+            )
+            assert reply.status_code == 413
+    finally:
+        resource.prlimit(pid, resource.RLIMIT_DATA, before)
+    assert embedded.api.client.get("/healthz").is_success
 
 
 def test_a_revoked_key_stops_in_every_process(deployment):
