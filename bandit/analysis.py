@@ -15,12 +15,11 @@ from bandit.arrays import (
     Mode,
     require_between,
     require_choice,
-    require_shape,
     sign_of,
     table,
 )
 from bandit.base_rates import DEFAULT_BASE_RATE, BaseRate
-from bandit.counts import Counts, require_within
+from bandit.counts import Counts, require_possible
 from bandit.estimates import Estimate, fit, gain_over_even, lifts, live_variants
 from bandit.guardrails import Guardrail, GuardrailFinding, check_guardrails
 from bandit.health import Health, enrolled_blind, prior_decides, sample_ratio
@@ -95,7 +94,8 @@ def analyze(
     Impossible input raises a ValueError that names it.
     """
     counts = _as_counts(units, conversions)
-    closed = counts if closed is None else _checked_part(closed, counts)
+    require_possible(counts, kind, closed)
+    closed = closed or counts
     require_choice("mode", mode, Mode)
     spans = {"min_units": min_units, "days": days, "min_days": min_days, "window_days": window_days}
     for name, span in spans.items():
@@ -158,7 +158,7 @@ def analyze(
         interval=posterior.interval(),
         prob_best=ranking.chances,
         expected_loss=ranking.loss,
-        lift=lifts(posterior, shown, base_rate),
+        lift=lifts(posterior, shown.sums(kind), base_rate),
         weights=weights,
         verdict=verdict,
         gain=gain,
@@ -185,9 +185,3 @@ def _as_counts(units: ArrayLike | Counts, conversions: ArrayLike | None) -> Coun
     if conversions is None:
         raise ValueError("conversions must be given with units")
     return Counts(units, conversions)
-
-
-def _checked_part(closed: Counts, counts: Counts) -> Counts:
-    require_shape("closed", closed.units.shape, counts.units.shape)
-    require_within("closed units", closed.units, counts.units)
-    return closed

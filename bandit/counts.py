@@ -6,7 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bandit.arrays import MAX_UNITS, Floats, Kind, require_between, require_choice, table
+from bandit.arrays import (
+    MAX_UNITS,
+    Floats,
+    Kind,
+    require_between,
+    require_choice,
+    require_shape,
+    table,
+)
+
+ROUNDING = 1.01  # how far rounded sums may overstep what is possible
 
 
 class Sums(NamedTuple):
@@ -67,9 +77,13 @@ class Counts:
             if values is not None:
                 values = table(name, values, exposed.shape, signed=name == "total")
             object.__setattr__(self, name, values)
-        require_within("conversions", self.conversions, exposed)
+        _require_within("conversions", self.conversions, "units", exposed)
         if self.late is not None:
-            require_within("late conversions", self.late, exposed)
+            _require_within(
+                "late conversions", self.late, "unconverted units", exposed - self.conversions
+            )
+        if self.delay is not None:
+            _require_within("delay", self.delay, "conversions", self.conversions)
 
     def sums(self, kind: Kind) -> Sums:
         """The sums that a metric of this kind is judged on."""
@@ -81,11 +95,33 @@ class Counts:
         return Sums(self.units, self.total, self.squares)
 
 
-def require_within(name: str, part: Floats, units: Floats) -> None:
-    excess = part > units
+def require_possible(counts: Counts, kind: Kind, closed: Counts | None = None) -> None:
+    """Check that the sums could be a metric's of this kind, and that `closed` is part of them."""
+    if closed is not None:
+        require_shape("closed", closed.units.shape, counts.units.shape)
+        _require_within("closed units", closed.units, "units", counts.units)
+        _require_within("closed conversions", closed.conversions, "conversions", counts.conversions)
+        require_possible(closed, kind)
+    if kind == "conversion":
+        return
+    units, total, squares = counts.sums(kind)
+    if total[units == 0].any():
+        raise ValueError("total must be 0 where there are no units")
+    if kind == "count" and (total < 0).any():
+        raise ValueError("the total of a count must not be negative")
+    least = total.sum(axis=0) ** 2 / np.maximum(units.sum(axis=0), 1)
+    if (short := squares.sum(axis=0) * ROUNDING + 1e-9 < least).any():
+        raise ValueError(
+            f"squares are too small for the total in variant {short.argmax()}: "
+            "add up the square of each unit's own value"
+        )
+
+
+def _require_within(name: str, part: Floats, whole_name: str, whole: Floats) -> None:
+    excess = part > whole
     if excess.any():
         period, variant = np.argwhere(excess)[0]
         raise ValueError(
-            f"more {name} than units in period {period}, variant {variant}: "
-            f"{part[period, variant]:g} of {units[period, variant]:g}"
+            f"more {name} than {whole_name} in period {period}, variant {variant}: "
+            f"{part[period, variant]:g} of {whole[period, variant]:g}"
         )

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from bandit import timing
 from bandit.arrays import Direction, Flags, Floats, Kind, per_variant, sign_of
 from bandit.base_rates import DEFAULT_BASE_RATE, BaseRate
-from bandit.counts import Counts
+from bandit.counts import Counts, Sums, require_possible
 from bandit.posterior import Posterior, curves, fit_amounts, fit_rates
 from bandit.priors import UNIFORM, Prior
 
@@ -74,12 +74,13 @@ def estimate(
 
     When some variants convert sooner than others, only the `closed` part of the counts is used.
     """
+    require_possible(counts, kind, closed)
     if closed is not None and timing.speed_evidence(counts) >= timing.PROOF:
         counts = closed
     posterior = fit(counts, kind, prior)
     live = live_variants(retired, counts.units.shape[1])
     _, chances, loss, *_ = posterior.rank(live, sign_of(direction))
-    lift = lifts(posterior, counts, base_rate)
+    lift = lifts(posterior, counts.sums(kind), base_rate)
     return Estimate(posterior, posterior.mean, posterior.interval(), chances, loss, lift)
 
 
@@ -109,10 +110,10 @@ def log_ratios(posterior: Posterior, reference: int) -> tuple[Floats, Floats, Fl
     return ratio, np.hypot(relative, relative[reference]), defined
 
 
-def lifts(posterior: Posterior, counts: Counts, base_rate: BaseRate) -> tuple[Lift | None, ...]:
+def lifts(posterior: Posterior, sums: Sums, base_rate: BaseRate) -> tuple[Lift | None, ...]:
     ratio, error, defined = log_ratios(posterior, 0)
     defined[0] = False
-    defined &= counts.conversions.any()
+    defined &= sums.squares.any()
     reach = np.minimum(LIFT_ERRORS * error, 50)
     columns = np.expm1([ratio, ratio - reach, ratio + reach, base_rate.shrink(ratio, error)])
     return tuple(

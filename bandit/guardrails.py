@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bandit.arrays import Direction, Flags, Floats, Kind, require_shape, sign_of
-from bandit.counts import Counts
+from bandit.counts import Counts, require_possible
 from bandit.sequential import score
 
 
@@ -42,6 +42,7 @@ def check_guardrails(
     for guardrail in guardrails:
         shape = guardrail.closed.units.shape
         require_shape("a guardrail", shape, (shape[0], variants))
+        require_possible(guardrail.closed, guardrail.kind)
         control = score(guardrail.closed.sums(guardrail.kind), 0)
         e_values = control.e_values(sign_of(guardrail.direction))
         bars = np.array(

@@ -27,6 +27,8 @@ class Judge:
             return "units"
         if race.conversions(self.closed) < WARM_UP_CONVERSIONS * among.sum():
             return "conversions"
+        if not self.closed.sums(self.kind).squares.any():
+            return "no_values"
         if not race.posterior.linked_to(race.leader)[among].all():
             return "not_compared"
         return None
@@ -60,7 +62,7 @@ class Judge:
         """Add the days left: no sooner than `wait`, with the next windows closing after `lag`."""
         if (
             verdict.status in ("winner", "no_difference", "unhealthy")
-            or verdict.reason in ("late_conversions", "not_compared")
+            or verdict.reason in ("late_conversions", "not_compared", "no_values")
             or not (self.race.rivals.any() and self.closed.conversions.any())
         ):
             return verdict

@@ -15,6 +15,7 @@ Status = Literal["collecting", "leading", "safe_to_ship", "winner", "no_differen
 Reason = Literal[
     "units",
     "conversions",
+    "no_values",
     "min_days",
     "late_conversions",
     "not_compared",

@@ -8,6 +8,7 @@ from bandit.arrays import require_shape
 OBSTACLES = {
     "units": "Too early to say: not every variant has enough units whose window has closed.",
     "conversions": "Too early to say: too few units with a closed window have reached {goal}.",
+    "no_values": "There is nothing to compare: no {goal} event has a value. Send one with each.",
     "min_days": "Too early to say: the experiment has not run for its minimum number of days.",
     "not_compared": "Some variants never ran at the same time, so they cannot be ranked.",
     "no_rival": "{leader} is the only variant still in the running.",

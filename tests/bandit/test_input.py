@@ -98,6 +98,7 @@ def test_when_nobody_or_everybody_converts_no_variant_is_favoured(rate):
         ({"kind": "ratio"}, "kind must be one of"),
         ({"kind": "value"}, "needs total and squares"),
         ({"closed": Counts([[11, 10]], [[0, 0]])}, "more closed units than units"),
+        ({"closed": Counts([[10, 10]], [[1, 2]])}, "more closed conversions than conversions"),
         ({"period_weights": [[0, 0]]}, "period_weights are all 0"),
         ({"period_weights": [[1, 1, 1]]}, "period_weights has shape"),
         ({"retired": [True, True]}, "every variant is retired"),
@@ -117,8 +118,39 @@ def test_impossible_input_is_named(change, message):
         (lambda: bandit.Prior.informed(4, 200), "rate"),
         (lambda: bandit.Thresholds(error_rate=0.95), "error_rate"),
         (lambda: Counts([1], [1], total=[1]), "given together"),
+        (lambda: Counts([10], [6], late=[5]), "more late conversions than unconverted units"),
+        (lambda: Counts([10], [2], delay=[3], delay_squares=[2]), "more delay than conversions"),
+        (lambda: bandit.estimate(Counts([9], [1]), closed=Counts([1, 1], [0, 0])), "closed has"),
     ],
 )
 def test_impossible_settings_are_named(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+@pytest.mark.parametrize(
+    ("kind", "units", "total", "squares", "message"),
+    [
+        ("value", 100, 500, 25, "squares are too small for the total in variant 1"),
+        ("value", 0, 500, 250_000, "total must be 0 where there are no units"),
+        ("count", 100, -5, 25, "total of a count must not be negative"),
+    ],
+)
+def test_impossible_amounts_are_named_for_every_role(kind, units, total, squares, message):
+    counts = Counts([100, units], [5, 0], total=[5, total], squares=[5, squares])
+    for use in (
+        lambda: bandit.analyze(counts, kind=kind),
+        lambda: bandit.estimate(counts, kind=kind),
+        lambda: bandit.analyze([9, 9], [1, 1], guardrails=[bandit.Guardrail(counts, kind)]),
+    ):
+        with pytest.raises(ValueError, match=message):
+            use()
+
+
+def test_revenue_events_without_values_get_no_claim_and_no_lift():
+    counts = Counts([1e3, 1e6], [50, 6e4], total=[0, 0], squares=[0, 0])
+    result = bandit.analyze(counts, kind="value", days=9)
+    verdict = result.verdict
+    assert (verdict.status, verdict.reason, verdict.days_left) == ("collecting", "no_values", None)
+    assert result.lift == (None, None)
+    assert "no purchase event has a value" in bandit.summarize(result, "AB", "purchase")
