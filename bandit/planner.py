@@ -13,13 +13,14 @@ from bandit.verdicts import CLAIMS, Thresholds
 LOOKS = 14
 MAX_DAYS = 365.0
 MAX_VARIANTS = 100
+RUNS = 30  # few enough to answer within a second
 
 
 @dataclass(frozen=True)
 class Forecast:
     """What to expect of one mode. Days are medians, or None if most runs did not get there.
 
-    days_to_decision  until `safe_to_ship` or `winner`, whichever comes first
+    days_to_decision  until the first of `safe_to_ship`, `winner` and `no_difference`
     days_to_winner    until `winner`
     decided, proven   the shares of runs that reached each within the plan's `days`
     correct           the share of decisions that named the better variant
@@ -67,7 +68,7 @@ def simulate(
     min_days: float = 7,
     window_days: float = 3,
     thresholds: Thresholds = DEFAULT_THRESHOLDS,
-    runs: int = 30,
+    runs: int = RUNS,
     seed: int = 0,
 ) -> Plan:
     """Forecast an experiment in which the last variant beats the others' `rate` by `lift`.

@@ -8,6 +8,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 import bandit
+from bandit.planner import RUNS
 
 ROW = "{:<6} {:>16} {:>16} {:>17}"
 
@@ -25,7 +26,7 @@ class Command(BaseCommand):
         add("--value-spread", type=float, help="for revenue: an order's deviation over its mean")
         add("--min-days", type=float, default=7, help="default: 7")
         add("--window-hours", type=float, default=72, help="default: 72")
-        add("--runs", type=int, default=200, help="experiments played in each mode (default: 200)")
+        add("--runs", type=int, default=RUNS, help=f"runs in each mode (default: {RUNS})")
         add("--json", action="store_true", help="print the plan as JSON")
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -57,7 +58,7 @@ def _table(plan: bandit.Plan) -> str:
     ]
     note = (
         f"\nMedian days and mean losses of {plan.runs} runs, each until it has a winner or for "
-        f"{plan.days:.3g} days.\nA decision is safe_to_ship or winner, whichever comes first."
+        f"{plan.days:.3g} days.\nA decision is the first of safe_to_ship, winner and no_difference."
     )
     header = ROW.format("mode", "days to decision", "days to winner", "conversions lost")
     return "\n".join([header, *rows, note])
