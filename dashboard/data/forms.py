@@ -7,6 +7,8 @@ from experiments.files import events, layout
 from experiments.files.options import NO_COLUMN
 
 ROLES = {"results": layout.ROLES, "events": events.ROLES}
+# Options whose choices are the file's own words.
+PICKED = ("control", "sheet", "experiment", "metric")
 
 _LABELS = {
     "variant": "Variant",
@@ -21,6 +23,8 @@ _LABELS = {
     "id": "Event id",
     "control": "Control",
     "sheet": "Sheet",
+    "experiment": "Experiment",
+    "metric": "Metric",
     "kind": "Judge by",
     "direction": "Better is",
     "decimal": "Numbers",
@@ -89,6 +93,10 @@ class ReadingForm(forms.Form):
             listed = {name: name for name in names} | {NO_COLUMN: "No such column"}
             self.offer(role, {"": automatic} | listed)
 
+    def offer_picks(self, option: str, choices: Sequence[str], unchosen: str) -> None:
+        labels = {choice: "All together" if choice == NO_COLUMN else choice for choice in choices}
+        self.offer(option, {"": unchosen} | labels)
+
     def offer_spelling(self) -> None:
         for option, choices in _SPELLING.items():
             self.offer(option, choices)
@@ -102,7 +110,7 @@ class ReadingForm(forms.Form):
 
 
 def given_answers(posted: Mapping[str, Any], what: str) -> dict[str, str]:
-    """Columns and sheets are checked against the file; the rest must be among the choices."""
+    """Columns and picks are checked against the file; the rest must be among the choices."""
     fixed = _GOAL | _SPELLING
-    free = {name: posted.get(name, "") for name in (*ROLES[what], "control", "sheet")}
+    free = {name: posted.get(name, "") for name in (*ROLES[what], *PICKED)}
     return free | {name: posted[name] for name in fixed if posted.get(name) in fixed[name]}

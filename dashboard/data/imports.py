@@ -16,7 +16,7 @@ from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
 from dashboard.access import ProjectRequest, Role, actor, project_view
-from dashboard.data.forms import NamingForm, ReadingForm, UploadForm, given_answers
+from dashboard.data.forms import PICKED, NamingForm, ReadingForm, UploadForm, given_answers
 from dashboard.results.rows import Lineup
 from experiments.files.counts import read_counts
 from experiments.files.errors import AmbiguousFileError
@@ -71,8 +71,8 @@ class _Attempt:
             table = self._read()
             return self._events(table) if self.what == "events" else self._results(table)
         except AmbiguousFileError as asked:
-            if asked.option in ("sheet", "control"):
-                self.reading.offer(asked.option, {"": "Choose"} | {c: c for c in asked.choices})
+            if asked.option in PICKED:
+                self.reading.offer_picks(asked.option, asked.choices, "Choose")
             self.in_play.add(asked.option)
             self.shown |= {"question": asked.question, "asked": asked.option}
         except Problem as problem:
@@ -84,8 +84,9 @@ class _Attempt:
     def _read(self) -> Table:
         if (self.file.size or 0) > MAX_BYTES:
             raise TooLarge(_TOO_LARGE)
-        if sheet := self.options.sheet:
-            self.reading.offer("sheet", {sheet: sheet, "": "Another sheet"})
+        for option in PICKED:
+            if picked := self.answers[option]:
+                self.reading.offer_picks(option, [picked], f"Another {option}")
         with tempfile.NamedTemporaryFile() as copy:
             copy.writelines(self.file.chunks())
             copy.flush()

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from experiments.files import labels, limits
-from experiments.files.dates import looks_dated, read_times
+from experiments.files.dates import find_dates, looks_dated, read_times
 from experiments.files.errors import FileError
 from experiments.files.layout import find_layout
 from experiments.files.numbers import (
@@ -17,6 +17,7 @@ from experiments.files.numbers import (
     read_whole_numbers,
 )
 from experiments.files.options import NO_COLUMN, Options
+from experiments.files.sifting import sift
 from experiments.files.table import HEAD_ROWS, Column, Integers, Mask, Table, name_lines
 
 Rows = dict[str, np.ndarray]
@@ -54,12 +55,12 @@ def read_counts(table: Table, options: Options) -> Counts:
     # Oddson's own export is clean, and its ids and keys mean every character.
     exact = {"closed", "period", "unit"} <= set(columns)
     if not exact:
-        _leave_out_totals(table, columns)
+        sift(table, columns, options)
     table.leave_out(table[columns["variant"]].empty, "no variant")
     if "units" in columns:
         rows = _read_sums(table, columns, options)
     else:
-        rows = _read_outcomes(table, columns, options)
+        rows = _read_outcomes(table, columns, options, exact=exact)
 
     variants, rows["variant"] = labels.read_variants(
         table[columns["variant"]], options.control, table.notes, exact=exact
@@ -81,15 +82,6 @@ def read_counts(table: Table, options: Options) -> Counts:
     return Counts(variants, cells, kind, columns, table.notes)
 
 
-def _leave_out_totals(table: Table, columns: dict[str, str]) -> None:
-    totals = labels.find_totals(table[columns["variant"]])
-    if "date" in columns and "units" in columns:
-        totals |= labels.find_totals(table[columns["date"]])
-    if table.names[0] not in columns.values() and "units" in columns:
-        totals |= labels.find_totals(table[table.names[0]])
-    table.leave_out(totals, "a total, not a variant")
-
-
 def _read_sums(table: Table, columns: dict[str, str], options: Options) -> Rows:
     pair = columns["units"], columns["conversions"]
     table.leave_out(table[pair[0]].missing & table[pair[1]].missing, "no counts")
@@ -100,18 +92,20 @@ def _read_sums(table: Table, columns: dict[str, str], options: Options) -> Rows:
             f"The counts are impossible: line {table.lines[row]} has more {pair[1]} "
             f"({conversions[row]:,}) than {pair[0]} ({units[row]:,}). A unit converts at most once."
         )
-    is_sum = units[-1] == units[:-1].sum() and 0 < conversions[-1] == conversions[:-1].sum()
+    # A total under any name stands first or last, and is the only row of its "variant".
     variant = table[columns["variant"]].distinct()[1]
-    if is_sum and variant[-1] > 1 and variant[-1] not in variant[:-1]:
-        why = "the sum of the rows above it (if it is a variant, move it up)"
-        table.leave_out(table.lines == table.lines[-1], why)
-        units, conversions = units[:-1], conversions[:-1]
+    is_sum = (2 * units == units.sum()) & (2 * conversions == conversions.sum()) & (conversions > 0)
+    is_sum &= (np.bincount(variant)[variant] == 1) & (variant.max() > 1)
+    is_sum[1:-1] = False
+    table.leave_out(is_sum, "the sum of the other rows (if it is a variant, put it between them)")
+    units, conversions = units[~is_sum], conversions[~is_sum]
     return {"units": units, "conversions": conversions, "value": np.zeros(len(table))}
 
 
-def _read_outcomes(table: Table, columns: dict[str, str], options: Options) -> Rows:
+def _read_outcomes(table: Table, columns: dict[str, str], options: Options, *, exact: bool) -> Rows:
     if "unit" in columns:
-        table.leave_out(table[columns["unit"]].empty, "no unit")
+        unit = table[columns["unit"]]
+        table.leave_out(unit.empty if exact else unit.unnamed, "no unit")
     if "conversions" in columns:
         flags = _read_outcome_flags(table, columns["conversions"])
     values: Floats = np.zeros(len(table))
@@ -130,6 +124,10 @@ def _read_outcomes(table: Table, columns: dict[str, str], options: Options) -> R
 
 
 def _read_outcome_flags(table: Table, name: str) -> Floats:
+    if (dated := find_dates(table[name])).any():
+        table[name].refuse(~dated & ~table[name].missing, "is not a date like the others")
+        table.notes.append(f"A date in {name!r} counts as a conversion, and no date as none.")
+        return dated.astype(np.float64)
     flags = read_flags(table[name])
     unknown = np.isnan(flags)
     if unknown.all():
@@ -168,7 +166,9 @@ def _read_periods(table: Table, columns: dict[str, str], options: Options) -> Ro
 
 def _order_labels(column: Column) -> Integers:
     texts, rows = column.distinct()
-    return np.array([int(text) for text in texts])[rows] if column.is_numbered() else rows
+    if not column.is_numbered():
+        return rows
+    return np.array([int(text.split()[-1]) for text in texts])[rows]
 
 
 def _note_repeats(table: Table, rows: Rows) -> None:

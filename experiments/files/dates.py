@@ -50,6 +50,11 @@ def looks_dated(column: Column) -> bool:
     return 2 * sum(bool(_THREE_NUMBERS.match(text)) for text in texts) > len(texts)
 
 
+def find_dates(column: Column) -> Mask:
+    texts, rows = column.distinct()
+    return np.array([bool(_THREE_NUMBERS.match(text)) for text in texts], np.bool_)[rows]
+
+
 def read_times(column: Column, options: Options, notes: list[str]) -> Times:
     """A time without a zone is taken to be in `options.timezone`."""
     try:
@@ -87,6 +92,9 @@ def _read_standard(column: Column) -> pa.Array | None:
     digits = len(column.text[0].as_py())
     if digits in _UNIX_SCALES and column.matches(rf"^\d{{{digits}}}$"):
         return pc.multiply(column.text.cast(pa.int64()), _UNIX_SCALES[digits]).cast(_UTC)
+    if column.matches(r"^\d{10}(\.\d+)?$"):
+        micros = pc.round(pc.multiply(column.text.cast(pa.float64()), 1e6))
+        return micros.cast(pa.int64()).cast(_UTC)
     for kind in (_UTC, pa.timestamp("us")):
         with suppress(pa.ArrowInvalid):
             column.text[:1].cast(kind)  # Failing on every row is slow.

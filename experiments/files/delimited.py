@@ -78,7 +78,7 @@ def _decode(data: bytes, encoding: str, notes: list[str]) -> str:
 
 def _refuse_other_documents(start: str) -> None:
     kinds = {
-        r"<(!doctype|html|head|body|table|meta|\?xml|!--)": "a saved web page",
+        r"<(!doctype|html|head|body|table|meta|div|script|title|\?xml|!--)": "a saved web page",
         r'[\[{]\s*["{\[]': "JSON",
         r"%PDF": "a PDF document",
         r"(?s:.{0,20})[\x00-\x08]": "a binary file",
@@ -112,7 +112,9 @@ def _parse(text: str, separator: str, names: list[str], skip: int) -> tuple[pa.T
 
     def sort_out(row: pyarrow.csv.InvalidRow) -> str:
         no_cells = row.actual_columns == 1 or not row.text.strip(f"{separator} ")
-        if no_cells and "\n" not in row.text:
+        # Google Analytics puts this label in a cell beyond the last column.
+        is_total = row.text.endswith(f"{separator}Grand total")
+        if (no_cells or is_total) and "\n" not in row.text:
             remarks.append(row.number)
             return "skip"
         ragged.append(row)

@@ -2,6 +2,8 @@ from collections.abc import Sequence
 
 from experiments.problems import Problem
 
+_LISTED = 20
+
 
 class FileError(Problem):
     """The file cannot be used. The message names the cause."""
@@ -15,4 +17,7 @@ class AmbiguousFileError(FileError):
         self.option = option
         self.choices = list(choices)
         flag = "--" + option.replace("_", "-")
-        super().__init__(f"{question} Answer with {flag}: {' or '.join(map(repr, choices))}.")
+        listed = " or ".join(map(repr, choices[:_LISTED]))
+        if len(choices) > _LISTED:
+            listed += f" or one of {len(choices) - _LISTED:,} more"
+        super().__init__(f"{question} Answer with {flag}: {listed}.")

@@ -46,7 +46,7 @@ def read_conversions(table: Table, options: Options) -> Conversions:
             table[name].refuse(~table[name].empty, "makes it a reversal; send those by the API")
     undated = table[columns["date"]].missing
     table.leave_out(labels.find_totals(table[table.names[0]]) & undated, "a total")
-    table.leave_out(table[columns["unit"]].empty, "no unit")
+    table.leave_out(table[columns["unit"]].unnamed, "no unit")
 
     units = _read_texts(table[columns["unit"]], ID_LENGTH)
     events = _read_texts(table[columns["event"]], NAME_LENGTH)

@@ -5,26 +5,43 @@ import unicodedata
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from experiments.files import limits
 from experiments.files.errors import AmbiguousFileError, FileError
-from experiments.files.table import Column, Integers, Mask
+from experiments.files.table import Column, Integers, Mask, to_numpy
 
 _TOTAL = re.compile(
-    r"((grand|sub)[ -]?)?totals?|sum|overall|all variants|gesamt(summe|ergebnis)?|summe|totale|"
-    r"totaal|total général"
+    r"((grand|sub)[ -]?)?totals?( \(.*\))?|sum|overall|average|all variants|"
+    r"gesamt(summe|ergebnis)?|summe|totale|totaal|total général"
 )
+_ALL = re.compile(r"\(?all( \w+)?\)?")
+_SUBTOTAL = re.compile(r"(.+) (total|ergebnis)|total (.+)")
+# Surest first.
+_CONTROLS = ("control", "original", "baseline", "kontrolle", "a", "0")
 
 
 def read_ids(column: Column, *, exact: bool = False) -> pa.Array:
     """Ids stay text, so 007 is not 7. `exact` keeps even the spaces around them."""
-    is_text = pa.types.is_string(column.cells.type)
-    return column.cells if exact and is_text else column.text
+    if exact and pa.types.is_string(column.cells.type):
+        return column.cells
+    rounded = to_numpy(pc.match_substring_regex(column.text, r"^\d[.,]\d+[eE]\+\d+$"))
+    column.refuse(rounded, "is an id that was rounded like a number. Save the column as text")
+    return column.text
 
 
-def find_totals(column: Column) -> Mask:
+def find_totals(column: Column, *, or_all: bool = False) -> Mask:
+    """Such as "Total", or "B Total" beside "B". "All" may be a variant, so it takes `or_all`."""
     texts, rows = column.distinct()
-    return np.array([bool(_TOTAL.fullmatch(_fold(text))) for text in texts], np.bool_)[rows]
+    folded = [_fold(text) for text in texts]
+    known = set(folded)
+
+    def is_total(text: str) -> bool:
+        if (subtotal := _SUBTOTAL.fullmatch(text)) and (subtotal[1] or subtotal[3]) in known:
+            return True
+        return bool(_TOTAL.fullmatch(text) or (or_all and _ALL.fullmatch(text)))
+
+    return np.array([is_total(text) for text in folded], np.bool_)[rows]
 
 
 def read_variants(
@@ -48,15 +65,17 @@ def read_variants(
     limits.check_count(len(variants), limits.MAX_VARIANTS, f"variants in {column.name!r}")
     if len(variants) < 2:
         raise FileError(f"Column {column.name!r} names one variant, and a comparison needs two.")
+    wanted = [_fold(control)] if control else _CONTROLS
     named = [name for name in variants if name == control] or [
-        name for name in variants if _fold(name) == _fold(control or "control")
+        name for usual in wanted for name in variants if _fold(name) == usual
     ]
     if named:
         variants.insert(0, variants.pop(variants.index(named[0])))
     elif control:
         raise AmbiguousFileError(f"{control!r} is not a variant. Which is?", "control", variants)
-    else:
-        notes.append(f"The control is {variants[0]!r}, the first variant in the file.")
+    if not control and _fold(variants[0]) != "control":
+        why = "going by its name" if named else "the first variant in the file"
+        notes.append(f"The control is {variants[0]!r}, {why}.")
     return variants, np.array([variants.index(name) for name in merged], np.int64)[rows]
 
 

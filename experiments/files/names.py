@@ -17,7 +17,7 @@ _PATTERNS = {
     ),
     "units": (
         f"(total|unique|numberof|num|n)?({_PEOPLE}|impression|exposure|view|visit|trial)s(count)?"
-        f"|({_PEOPLE})count|n|samplesize|besucher|nutzer",
+        f"|({_PEOPLE})count|n|samplesize|besucher|nutzer|visiteurs|visitantes",
     ),
     "conversions": (
         "conversions|converted",

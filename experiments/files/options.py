@@ -24,6 +24,8 @@ class Options:
 
     kind: str = ""
     control: str = ""
+    experiment: str = ""
+    metric: str = ""
     decimal: str = ""
     date_order: str = ""
     timezone: str = "UTC"

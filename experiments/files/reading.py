@@ -15,6 +15,7 @@ from experiments.files.table import Table, unique_names
 from experiments.files.workbook import read_workbook
 
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_GZIP = b"\x1f\x8b"
 _PARQUET_GROWTH = 4
 
 
@@ -23,6 +24,8 @@ def read_table(path: Path, options: Options, *, most_bytes: int = limits.MAX_BYT
         limits.check_size("The file is", path.stat().st_size, most_bytes)
         with path.open("rb") as file:
             signature = file.read(4)
+        if signature.startswith(_GZIP):
+            raise FileError("The file is compressed. Unpack it first.")
         if signature == _PARQUET:
             table = _read_parquet(path, _PARQUET_GROWTH * most_bytes)
         elif signature in (_ZIP, _OLD_EXCEL):

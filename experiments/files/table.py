@@ -18,6 +18,8 @@ Integers = NDArray[np.int64]
 
 HEAD_ROWS = 50
 _MISSING = pa.array(["", "-", "–", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "\\N"])
+# What databases and analytics tools write for no name. "NA" and "None" may well be names.
+_UNNAMED = ["", "NULL", "\\N", "#N/A", "(not set)"]
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,13 @@ class Column:
             return self.empty
         return to_numpy(pc.is_in(self.text, _MISSING))
 
+    @cached_property
+    def unnamed(self) -> Mask:
+        return self.empty | self.holds(_UNNAMED)
+
+    def holds(self, texts: Sequence[str]) -> Mask:
+        return to_numpy(pc.is_in(self.text, pa.array(texts)))
+
     def distinct(self) -> tuple[list[str], Integers]:
         """The different texts in order of appearance, and each row's index among them."""
         encoded = self.text.dictionary_encode()
@@ -56,8 +65,9 @@ class Column:
         return len(self.distinct()[0]) == len(self.cells)
 
     def is_numbered(self) -> bool:
-        """Whether it holds only small whole numbers, as in day 1, 2, 3."""
-        return not pa.types.is_temporal(self.cells.type) and self.matches(r"^\d{1,4}$")
+        """Whether it holds only small whole numbers, as in 1, 2, 3 or Day 1, Day 2."""
+        numbered = r"(?i)^((day|week|period) )?\d{1,4}$"
+        return not pa.types.is_temporal(self.cells.type) and self.matches(numbered)
 
     def matches(self, pattern: str) -> bool:
         """Whether every cell does. The first one usually settles it."""
@@ -118,6 +128,10 @@ class Table:
                 self.lines[:rows].tolist(), self.cells[:rows].to_pylist(), strict=True
             )
         ]
+
+    def replace(self, name: str, cells: pa.Array) -> None:
+        self.cells = self.cells.set_column(self.names.index(name), name, cells)
+        self._columns.clear()
 
     def leave_out(self, rows: Mask, why: str) -> None:
         if rows.any():

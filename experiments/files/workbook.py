@@ -36,7 +36,10 @@ def read_workbook(path: Path, sheet: str, most_bytes: int) -> Table:
             check=False,
         )
     if loader.returncode == _UNREADABLE:
-        raise FileError("This is not a workbook, or it is damaged or locked with a password.")
+        raise FileError(
+            "This is not a workbook, or it is damaged or locked with a password. "
+            "If it is a ZIP archive, unpack it first."
+        )
     if loader.returncode:
         raise FileError(
             "The sheet spans too many cells to load. "

@@ -38,8 +38,15 @@ def add_file_arguments(parser: ArgumentParser, roles: Sequence[str]) -> None:
     spelling.add_argument("--timezone", metavar="ZONE", help="of days, and of times without one")
     spelling.add_argument("--encoding", help="if not UTF-8, UTF-16 or Windows-1252")
     spelling.add_argument("--sheet", help="of a workbook with several")
+    rows = parser.add_argument_group(
+        "rows", f"Asked for when a column names several. `{NO_COLUMN}` takes all the rows."
+    )
+    rows.add_argument("--experiment", metavar="NAME", help="the one to take")
+    rows.add_argument("--metric", metavar="NAME", help="the one to take")
     goal = parser.add_argument_group("the goal")
-    goal.add_argument("--control", metavar="VARIANT", help="by default `control`, or the first")
+    goal.add_argument(
+        "--control", metavar="VARIANT", help="by default found by its name, or the first"
+    )
     goal.add_argument("--kind", choices=get_args(bandit.Kind))
     goal.add_argument("--direction", choices=get_args(bandit.Direction), default="up")
     goal.add_argument("--prior", nargs=2, type=float, metavar=("ALPHA", "BETA"), default=(1, 1))

@@ -34,6 +34,14 @@ def test_a_preview_keeps_nothing_and_confirming_keeps_it(api, upload):
     assert "has this key" in upload(SUMMARY, keep="1", key="spring").text
 
 
+def test_one_experiment_is_picked_from_several(api, upload):
+    text = "experiment,arm,users,orders\nx,a,9,1\nx,b,8,2\ny,a,70,3\ny,b,60,4"
+    assert '<option value="y">' in upload(text, keep="1", key="k").text
+    assert '<option value="y" selected>' in upload(text, experiment="y").text
+    upload(text, experiment="y", keep="1", key="k")
+    assert api.counts("k") == {"a": (70, 3), "b": (60, 4)}
+
+
 def test_an_imported_experiment_has_every_page(upload, editor):
     upload((SAMPLES / "daily-semicolons.csv").read_text("utf-8"), keep="1", key="news")
     for path in ("", "history", "segments", "export", "report"):

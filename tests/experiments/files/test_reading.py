@@ -80,6 +80,7 @@ def test_another_encoding_is_an_option(totals, read):
         (b"%PDF-1.7\n1 0 obj", "PDF"),
         (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", "not a table"),
         (b"PK\x03\x04 broken", "not a workbook"),
+        (b"\x1f\x8b\x08\x00", "compressed"),
         (b"PAR1 broken", "cannot be read"),
         ("Dear team\nthe test went well\n", "not a table"),
         ("a,100,7\nb,90,12\n", "column names"),
