@@ -1,4 +1,4 @@
-"""Bytes that each fact takes, with its indexes: `python -m benchmarks.storage`."""
+"""Bytes that each fact takes (and its indexes' part): `python -m benchmarks.storage`."""
 
 import argparse
 import random
@@ -17,6 +17,8 @@ TABLES = {name: f"experiments_{name}" for name in ("assignment", "event", "outco
 _SQLITE_BYTES = (
     "SELECT sum(pgsize) FROM dbstat JOIN sqlite_master USING (name) WHERE tbl_name = '{}'"
 )
+_SQLITE_SIZES = _SQLITE_BYTES, f"{_SQLITE_BYTES} AND type = 'index'"
+_POSTGRES_SIZES = "SELECT pg_total_relation_size('{}')", "SELECT pg_indexes_size('{}')"
 
 
 def main():
@@ -27,11 +29,11 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         packed = _fill(folder, "", thousands)
         with closing(sqlite3.connect(f"{folder}/data/oddson.sqlite3")) as connection:
-            _report("SQLite", connection, _SQLITE_BYTES, packed)
+            _report("SQLite", connection, *_SQLITE_SIZES, packed)
     with tempfile.TemporaryDirectory() as folder, Postgres("fsync=off") as postgres:
         packed = _fill(folder, url := postgres.create_database(), thousands)
         with psycopg.connect(url) as connection:
-            _report("PostgreSQL", connection, "SELECT pg_total_relation_size('{}')", packed)
+            _report("PostgreSQL", connection, *_POSTGRES_SIZES, packed)
 
 
 def _fill(folder, url, thousands):
@@ -54,15 +56,14 @@ def _fill(folder, url, thousands):
         return backup.stat().st_size / (1000 * thousands)
 
 
-def _report(engine, connection, size_of, packed):
-    def number(sql):
-        return connection.execute(sql).fetchone()[0]
+def _report(engine, connection, whole, indexes, packed):
+    def per_row(size_of, table):
+        [(size,)] = connection.execute(size_of.format(table))
+        [(rows,)] = connection.execute(f"SELECT count(*) FROM {table}")
+        return f"{size / rows:.0f}"
 
-    sizes = (
-        number(size_of.format(table)) / number(f"SELECT count(*) FROM {table}")
-        for table in TABLES.values()
-    )
-    print(f"| {engine} | " + " | ".join(f"{size:.0f}" for size in (*sizes, packed)) + " |")
+    cells = (f"{per_row(whole, table)} ({per_row(indexes, table)})" for table in TABLES.values())
+    print(f"| {engine} | {' | '.join(cells)} | {packed:.0f} |")
 
 
 if __name__ == "__main__":
