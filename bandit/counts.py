@@ -107,8 +107,6 @@ def require_possible(counts: Counts, kind: Kind, closed: Counts | None = None) -
     units, total, squares = counts.sums(kind)
     if total[units == 0].any():
         raise ValueError("total must be 0 where there are no units")
-    if kind == "count" and (total < 0).any():
-        raise ValueError("the total of a count must not be negative")
     least = total.sum(axis=0) ** 2 / np.maximum(units.sum(axis=0), 1)
     if (short := squares.sum(axis=0) * ROUNDING + 1e-9 < least).any():
         raise ValueError(

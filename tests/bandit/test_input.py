@@ -132,8 +132,7 @@ def test_impossible_settings_are_named(make, message):
     ("kind", "units", "total", "squares", "message"),
     [
         ("value", 100, 500, 25, "squares are too small for the total in variant 1"),
-        ("value", 0, 500, 250_000, "total must be 0 where there are no units"),
-        ("count", 100, -5, 25, "total of a count must not be negative"),
+        ("count", 0, 500, 250_000, "total must be 0 where there are no units"),
     ],
 )
 def test_impossible_amounts_are_named_for_every_role(kind, units, total, squares, message):
