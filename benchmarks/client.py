@@ -1,6 +1,6 @@
 """How long `track` keeps the caller, in the Python client.
 
-    python benchmarks/client.py [--events 100000]
+    python -m benchmarks.client [--events 100000]
 
 The client's sender runs all the while, against a loopback sink in another process, so its share of
 the interpreter lock is in the figures. "Burst" calls without a pause; "paced" sleeps a millisecond
@@ -10,11 +10,12 @@ between calls, as a busy web process would, so caches are cold. Exits 1 if a tar
 import argparse
 import json
 import multiprocessing
-import statistics
 import sys
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+
+import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "clients" / "python"))
 
@@ -65,9 +66,9 @@ def main():
     means = []
     for name, (count, pause) in runs.items():
         times = time_calls(client, count, pause)
-        means.append(statistics.fmean(times))
-        cuts = statistics.quantiles(times, n=100)
-        print(f"| {name} | {count:,} | {means[-1]:.1f} | {cuts[49]:.1f} | {cuts[98]:.1f} |")
+        means.append(np.mean(times))
+        median, slow = np.percentile(times, [50, 99])
+        print(f"| {name} | {count:,} | {means[-1]:.1f} | {median:.1f} | {slow:.1f} |")
 
     sent = sum(count for count, _ in runs.values())
     print(f"\nDelivered {received.value:,} of {sent:,}. Target: mean < {TARGET_MICROSECONDS} µs.")

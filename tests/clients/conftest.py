@@ -119,3 +119,10 @@ def any_fault(request):
 @pytest.fixture(params=["hang up", "html", "proxy 404", 302, 500, 503])
 def passing_fault(request):
     return request.param
+
+
+@pytest.fixture
+def app_environment(live, monkeypatch):
+    monkeypatch.setenv("ODDSON_URL", live.url)
+    monkeypatch.setenv("ODDSON_KEY", live.with_scope("server").key)
+    monkeypatch.setenv("ODDSON_MANAGE_KEY", live.with_scope("manage").key)
