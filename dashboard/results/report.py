@@ -1,5 +1,6 @@
 """Everything that a results page shows, apart from its charts."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -10,6 +11,8 @@ from experiments.models import Experiment
 from experiments.results.document import ResultsDocument
 
 _CONTENDERS = 4
+_LUCK = 4
+"""Standard deviations."""
 
 
 class Figure(NamedTuple):
@@ -57,11 +60,22 @@ def _contenders(rows: list[Row]) -> tuple[list[Row], list[Row]]:
     return live[:_CONTENDERS], live[_CONTENDERS:]
 
 
+def _is_uneven(results: ResultsDocument) -> bool:
+    """By more than the luck of the draw, which alone would show up as a gain or a loss."""
+    units = [variant.units for variant in results.variants]
+    even = sum(units) / len(units)
+    return any(abs(each - even) > _LUCK * math.sqrt(even) for each in units)
+
+
 def _figures(experiment: Experiment, results: ResultsDocument) -> Iterator[Figure]:
     verdict, leader, event = results.verdict, results.leader, results.goal.event
     if verdict.status == "unhealthy":
         return
-    if experiment.mode != "fixed" and any(map(round, results.gain_interval)):
+    if (
+        experiment.mode != "fixed"
+        and _is_uneven(results)
+        and any(map(round, results.gain_interval))
+    ):
         low, high = (figures.rough(end, signed=True) for end in results.gain_interval)
         noun = f"{event} value" if results.goal.kind == "value" else f"{event} events"
         verb = "gained" if results.goal.direction == "up" else "avoided"

@@ -49,6 +49,7 @@ class Row:
     chance: str
     traffic: str
     mean: str = ""
+    unadjusted: str = ""
     interval: str = ""
     whisker: Whisker | None = None
     lift: str = ""
@@ -113,6 +114,7 @@ class Lineup:
             traffic=figures.share(variant.weight) if isinstance(variant, VariantResult) else "",
             # Until somebody converts, the estimate is only the prior's.
             mean=write(variant.mean) if variant.conversions else "",
+            unadjusted=_unadjusted(variant, write),
             interval=write.between(variant.interval) if is_seen else "",
             whisker=Whisker(scale(low), scale(variant.mean), scale(high)) if is_seen else None,
             lift=Format.of_lift(lift)(lift.estimate) if lift else "",
@@ -123,6 +125,15 @@ class Lineup:
 def mean_format(metric: MetricName, estimates: Sequence[VariantEstimate]) -> Format:
     intervals = [each.interval for each in estimates]
     return Format.fitting(intervals, percent=metric.kind == "conversion")
+
+
+def _unadjusted(variant: VariantEstimate, write: Format) -> str:
+    """The plain average, where a reader who divides the counts would doubt the estimate."""
+    if not variant.conversions:
+        return ""
+    plain = (variant.conversions if write.percent else variant.total) / variant.units
+    low, high = variant.interval
+    return write(plain) if abs(plain - variant.mean) > (high - low) / 4 else ""
 
 
 class _Scale:

@@ -11,7 +11,7 @@ from django.utils.html import strip_tags
 def words(response):
     """The text of a page, without its markup and its marks of direction."""
     assert response.status_code == 200, response
-    spaced = re.sub(r"</(td|th|dt|dd|strong|small)>", r" \g<0>", response.text)
+    spaced = re.sub(r"</(td|th|dt|dd|strong)>|</?small>", r" \g<0>", response.text)
     text = html.unescape(strip_tags(spaced)).replace("\u2068", "").replace("\u2069", "")
     return " ".join(text.split())
 

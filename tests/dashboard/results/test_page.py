@@ -90,6 +90,28 @@ def test_a_value_goal_is_not_written_as_a_percentage(api, viewer):
     assert viewer.get(f"{PAGE}?charts").json()["daily"]["means"]["b"] == [pytest.approx(20, 0.01)]
 
 
+def test_a_gain_is_shown_only_once_traffic_has_moved(api, viewer):
+    """Between two variants, the learn mode keeps the split even."""
+    for mode in ("learn", "earn"):
+        api.create(mode, VARIANTS, mode=mode)
+        for wave in "ab":
+            convert(api, {"control": 0.1, "b": 0.4}, units=1000, key=mode, prefix=mode + wave)
+            with time_machine.travel(timedelta(hours=6)):
+                api.run_jobs()
+    assert "Gained over an even split" not in words(viewer.get("/p/shop/e/learn/"))
+    assert "Gained over an even split +" in words(viewer.get("/p/shop/e/earn/"))
+
+
+def test_a_rate_far_from_its_counts_shows_the_plain_average_too(won, api, viewer):
+    assert "unadjusted" not in words(viewer.get(PAGE))
+    api.edit(variants=[{"key": "control", "weight": 1}, {"key": "b", "weight": 9}])
+    api.run_jobs()
+    sale = convert(api, {"control": 0.4, "b": 0.8}, prefix="sale")
+    units, conversions = map(sum, zip(won["control"], sale["control"], strict=True))
+    expected = f"Grey {units:,} {conversions} {conversions / units:.1%} unadjusted"
+    assert expected in words(viewer.get(PAGE))
+
+
 def test_a_harmed_guardrail_offers_to_retire_the_variant(api, editor):
     api.create(
         variants=VARIANTS, mode="fixed", guardrails=[{"event": "crash", "direction": "down"}]
@@ -97,7 +119,7 @@ def test_a_harmed_guardrail_offers_to_retire_the_variant(api, editor):
     convert(api, {"control": 0.02, "b": 0.2}, event="crash")
     close_windows(api)
     response = editor.get(PAGE)
-    assert "“Green” is proven to harm crash" in words(response)
+    assert "“Green” is proven to make crash worse" in words(response)
     assert f"{PAGE}retire?variant=b" in response.text
 
 
