@@ -12,6 +12,7 @@ from django.views.decorators.http import require_http_methods
 
 from dashboard.access import ProjectRequest, Role, actor, project_view
 from dashboard.composer.inputs import HoursField
+from dashboard.composer.parts import MetricPart
 from dashboard.fields import PercentField
 from dashboard.results.advice import Label
 from dashboard.results.figures import rough
@@ -37,15 +38,8 @@ class HoldoutForm(Form):
         max_length=limits.NAME_LENGTH,
         widget=forms.TextInput({"list": "event-names", "autocomplete": "off"}),
     )
-    kind = forms.ChoiceField(
-        label="Measure",
-        choices=[
-            ("conversion", "Whether it happens"),
-            ("value", "Its value, such as revenue"),
-            ("count", "How often it happens"),
-        ],
-    )
-    direction = forms.ChoiceField(label="Better is", choices=[("up", "More"), ("down", "Less")])
+    kind = MetricPart.base_fields["kind"]
+    direction = MetricPart.base_fields["direction"]
     window_hours = HoursField(
         label="Window",
         initial=30 * 24,

@@ -63,7 +63,7 @@ class Sample:
     def truth(self) -> str:
         goal = self.habits[0]
         names = {variant["key"]: variant["name"] for variant in self.definition["variants"]}
-        rates = ", ".join(f"{names[key]} {100 * rate:g}%" for key, rate in goal.rates.items())
+        rates = ", ".join(f"{100 * rate:g}% for “{names[key]}”" for key, rate in goal.rates.items())
         return f"The visitors are simulated. Their true {goal.event} rates: {rates}."
 
 
