@@ -18,6 +18,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from dashboard.access import ProjectRequest, Role, actor, project_view
 from dashboard.data.forms import PICKED, NamingForm, ReadingForm, UploadForm, given_answers
 from dashboard.results.rows import Lineup
+from experiments.counting.inbox import watched_events
 from experiments.files.counts import read_counts
 from experiments.files.errors import AmbiguousFileError
 from experiments.files.events import read_conversions
@@ -127,7 +128,7 @@ class _Attempt:
     def _events(self, table: Table) -> str | None:
         if len(table) > MAX_EVENTS:
             raise TooLarge(f"This page takes up to {MAX_EVENTS:,} events. {_USE_THE_COMMAND}")
-        found = read_conversions(table, self.options)
+        found = read_conversions(table, self.options, watched_events(self.project.pk))
         self.reading.offer_columns(self.what, table.names, found.columns)
         self.in_play.update(found.columns)
         if "keep" not in self.posted:

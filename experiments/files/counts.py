@@ -111,7 +111,10 @@ def _read_outcomes(table: Table, columns: dict[str, str], options: Options, *, e
     values: Floats = np.zeros(len(table))
     if "value" in columns:
         values = read_values(table[columns["value"]], decimal_mark(table, options))
-        if "conversions" in columns and (unknown := np.isnan(values) & (flags > 0)).any():
+        unknown = np.isnan(values)
+        if "conversions" in columns:
+            unknown &= flags > 0
+        if unknown.any():
             table.notes.append(
                 f"Took the missing value on {name_lines(table.lines[unknown])} as 0."
             )

@@ -86,7 +86,7 @@ def to_utc(local: Integers, zone: str) -> Integers:
 
 
 def _read_standard(column: Column) -> pa.Array | None:
-    """The column if it is typed, ISO 8601 or Unix time throughout, which Arrow reads whole."""
+    """The column if it is typed, ISO 8601 or a count of days or seconds throughout."""
     if pa.types.is_timestamp(column.cells.type):
         return column.cells.cast(pa.timestamp("us", column.cells.type.tz), safe=False)
     digits = len(column.text[0].as_py())
@@ -95,6 +95,11 @@ def _read_standard(column: Column) -> pa.Array | None:
     if column.matches(r"^\d{10}(\.\d+)?$"):
         micros = pc.round(pc.multiply(column.text.cast(pa.float64()), 1e6))
         return micros.cast(pa.int64()).cast(_UTC)
+    if column.matches(r"^\d{5}([.,]\d+)?$"):
+        # A spreadsheet counts days, and writes the time of day as a fraction.
+        days = pc.replace_substring(column.text, ",", ".").cast(pa.float64()).to_numpy()
+        seconds = np.round(days * 86_400).astype("timedelta64[s]")
+        return pa.array(np.datetime64(_EXCEL_DAY_ZERO, "us") + seconds)
     for kind in (_UTC, pa.timestamp("us")):
         with suppress(pa.ArrowInvalid):
             column.text[:1].cast(kind)  # Failing on every row is slow.

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,8 +36,11 @@ class Conversions:
     notes: list[str]
 
 
-def read_conversions(table: Table, options: Options) -> Conversions:
-    """Each row gets an id that depends on its content alone, so a second import adds nothing."""
+def read_conversions(table: Table, options: Options, measured: Collection[str]) -> Conversions:
+    """Each row gets an id that depends on its content alone, so a second import adds nothing.
+
+    `measured` holds the names of the events that the project's experiments count.
+    """
     limits.check_count(len(table), limits.MAX_EVENTS, "rows")
     given = names.given_columns(table.names, ROLES, options)
     columns = names.choose_columns(table.names, ROLES, options, given)
@@ -50,10 +54,13 @@ def read_conversions(table: Table, options: Options) -> Conversions:
 
     units = _read_texts(table[columns["unit"]], ID_LENGTH)
     events = _read_texts(table[columns["event"]], NAME_LENGTH)
+    events = _spell_as(measured, events, table.notes)
     times = _read_moments(table, table[columns["date"]], options)
     values = np.full(len(table), np.nan)
     if "value" in columns:
         values = read_values(table[columns["value"]], decimal_mark(table, options))
+        if (unknown := np.isnan(values)).any():
+            table.notes.append(f"There is no value on {name_lines(table.lines[unknown])}.")
     amounts = [None if np.isnan(value) else value for value in values.tolist()]
     contents = list(zip(units, events, times.tolist(), amounts, strict=True))
     if "id" in columns:
@@ -70,6 +77,18 @@ def _read_texts(column: Column, longest: int) -> list[str]:
     column.refuse(pc.utf8_length(texts).to_numpy() > longest, f"is over {longest} characters long")
     column.refuse(to_numpy(pc.match_substring(texts, "\0")), "holds the NUL character")
     return list(texts.to_pylist())
+
+
+def _spell_as(measured: Collection[str], events: list[str], notes: list[str]) -> list[str]:
+    """Names are matched exactly later on, so "Purchase" would never count for "purchase"."""
+    spellings, folded = {}, {each: labels.fold(each) for each in measured}
+    for name in dict.fromkeys(events):
+        wanted = labels.fold(name)
+        alike = [each for each in measured if folded[each] == wanted]
+        if len(alike) == 1 and name not in measured:
+            spellings[name] = alike[0]
+            notes.append(f"Counted {name!r} as {alike[0]!r}.")
+    return [spellings.get(name, name) for name in events]
 
 
 def _read_moments(table: Table, column: Column, options: Options) -> Integers:

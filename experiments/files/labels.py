@@ -33,7 +33,7 @@ def read_ids(column: Column, *, exact: bool = False) -> pa.Array:
 def find_totals(column: Column, *, or_all: bool = False) -> Mask:
     """Such as "Total", or "B Total" beside "B". "All" may be a variant, so it takes `or_all`."""
     texts, rows = column.distinct()
-    folded = [_fold(text) for text in texts]
+    folded = [fold(text) for text in texts]
     known = set(folded)
 
     def is_total(text: str) -> bool:
@@ -56,7 +56,7 @@ def read_variants(
     first_spelling: dict[str, str] = {}
     merged = []
     for text in map(_tidy, texts):
-        name = first_spelling.setdefault(text if exact else _fold(text), text)
+        name = first_spelling.setdefault(text if exact else fold(text), text)
         merged.append(name)
         if name != text:
             notes.append(f"Counted {text!r} as {name!r}.")
@@ -65,15 +65,15 @@ def read_variants(
     limits.check_count(len(variants), limits.MAX_VARIANTS, f"variants in {column.name!r}")
     if len(variants) < 2:
         raise FileError(f"Column {column.name!r} names one variant, and a comparison needs two.")
-    wanted = [_fold(control)] if control else _CONTROLS
+    wanted = [fold(control)] if control else _CONTROLS
     named = [name for name in variants if name == control] or [
-        name for usual in wanted for name in variants if _fold(name) == usual
+        name for usual in wanted for name in variants if fold(name) == usual
     ]
     if named:
         variants.insert(0, variants.pop(variants.index(named[0])))
     elif control:
         raise AmbiguousFileError(f"{control!r} is not a variant. Which is?", "control", variants)
-    if not control and _fold(variants[0]) != "control":
+    if not control and fold(variants[0]) != "control":
         why = "going by its name" if named else "the first variant in the file"
         notes.append(f"The control is {variants[0]!r}, {why}.")
     return variants, np.array([variants.index(name) for name in merged], np.int64)[rows]
@@ -83,5 +83,5 @@ def _tidy(text: str) -> str:
     return " ".join(re.sub(r"[\x00-\x1f]", " ", unicodedata.normalize("NFC", text)).split())
 
 
-def _fold(text: str) -> str:
+def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().rstrip(".:")

@@ -3,6 +3,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from experiments.counting.inbox import watched_events
 from experiments.files import counts, events, layout, names
 from experiments.files.reading import read_table
 from experiments.imports.arguments import add_file_arguments, file_options, goal_options
@@ -32,11 +33,14 @@ class Command(OddsonCommand):
         options = file_options(given, project.time_zone)
         table = read_table(given["file"], options)
         if given["events"]:
-            conversions = events.read_conversions(table, options)
+            measured = watched_events(project.pk)
+            conversions = events.read_conversions(table, options, measured)
             rows, columns = conversions.rows, conversions.columns
             with tqdm(total=len(rows), unit=" events", disable=None) as bar:
                 outcome = import_events(project, rows, actor=COMMAND_LINE, progress=bar.update)
             report = str(outcome)
+            for name in sorted({row.event for row in rows} - measured):
+                table.notes.append(f"No experiment measures {name!r}.")
         else:
             counted = counts.read_counts(table, options)
             columns = counted.columns

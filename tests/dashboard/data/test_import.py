@@ -64,7 +64,7 @@ def test_offline_conversions_are_previewed_then_counted_once(api, upload):
     api.create()
     api.allocate("ada")
     now = datetime.now(UTC).isoformat()
-    text = f"unit,event,time\nada,purchase,{now}\nbob,Purchase,{now}"
+    text = f"unit,event,time\nada,purchase,{now}\nbob,purchased,{now}"
     preview = upload(text, "events").text
     assert "2 units in the file, 1 is in an experiment" in preview
     assert preview.count("No experiment measures it") == 1

@@ -152,6 +152,7 @@ def test_values_add_up_per_unit_before_they_are_squared(read):
     first, second = read(text).cells
     assert (first.units, first.conversions, first.total, first.squares) == (2, 1, 1003, 1003**2)
     assert second.total == -3
+    assert "Took the missing value on line 5 as 0." in read(text).notes
 
 
 @settings(max_examples=40, deadline=None, suppress_health_check=list(HealthCheck))

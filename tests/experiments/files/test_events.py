@@ -14,11 +14,17 @@ ORDER = "007,purchase,2026-03-13T10:00:00Z,19.90\n"
 
 @pytest.fixture
 def rows(save):
-    def rows(text, **given):
+    def rows(text, measured=("purchase",), **given):
         options = Options(**given)
-        return read_conversions(read_table(save(text), options), options).rows
+        return read_conversions(read_table(save(text), options), options, measured).rows
 
     return rows
+
+
+def test_an_event_takes_the_spelling_of_the_one_metric_that_it_can_mean(rows):
+    shouted = HEADER + ORDER.replace("purchase", "PURCHASE")
+    assert rows(shouted) == rows(HEADER + ORDER)
+    assert rows(shouted, measured=["purchase", "Purchase"])[0].event == "PURCHASE"
 
 
 def test_an_event_keeps_its_id_however_the_file_is_saved(rows):

@@ -86,6 +86,14 @@ def test_offline_conversions_count_once_however_often_they_are_imported(api, ord
     assert (api.totals(), revenue(api)) == ((3, 2), 30.75)
 
 
+def test_the_command_says_which_events_no_experiment_counts(api, orders):
+    orders.write_text(orders.read_text().replace("purchase", "Purchase") + "\n7,call,2026-01-01,1")
+    err = io.StringIO()
+    call_command("import", str(orders), "--project=shop", "--events", stderr=err)
+    assert err.getvalue().endswith("\nNo experiment measures 'call'.\n")
+    assert revenue(api) == 30.75
+
+
 def test_one_bad_event_keeps_the_whole_file_out(orders, monkeypatch):
     monkeypatch.setattr(events, "SLICE", 2)
     orders.write_text(orders.read_text() + "\n7,purchase,2199-01-01T10:00:00Z,1")
