@@ -32,9 +32,10 @@ ANONYMOUS_ID = re.compile(r"anon-[0-9a-f]{32}")
 @cache
 def get_client() -> Client:
     """The shared client, for code that has no request: tasks, commands, webhooks."""
-    if not hasattr(settings, "ODDSON"):
+    arguments = getattr(settings, "ODDSON", None)
+    if arguments is None:
         raise ImproperlyConfigured('Add ODDSON = {"url": ..., "key": ...} to your settings.')
-    return Client(**settings.ODDSON)
+    return Client(**arguments)
 
 
 class Visitor:

@@ -1,4 +1,6 @@
 from experiments import limits
+from experiments.models import Metric
+from experiments.segments import breakdowns
 
 
 def segments(api):
@@ -28,3 +30,17 @@ def test_a_real_difference_stands_out_and_a_tiny_segment_does_not(api):
     phone, _, _, watch = (segment["variants"][1] for segment in segments(api))
     assert phone["highlighted"]
     assert not watch["highlighted"]
+
+
+def test_a_metric_added_later_is_filled_in_by_segment(api):
+    api.create(segments=["device"])
+    api.allocate_all(range(6), attributes={"device": "phone"})
+    api.allocate_all(range(6, 10), attributes={"device": "desk"})
+    api.track_all([0, 1, 2, 9], "review")
+    api.run_jobs()
+    api.edit(metrics=[{"event": "review"}])
+    api.run_jobs()
+    review = Metric.objects.get(event="review")
+    [devices] = breakdowns(review.experiment, review)
+    found = {each.value: sum(v.conversions for v in each.variants) for each in devices.segments}
+    assert found == {"phone": 3, "desk": 1}
