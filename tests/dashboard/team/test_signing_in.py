@@ -131,6 +131,19 @@ def test_two_factor_needs_a_right_code_and_a_recovery_code_works_once(ada, who):
     assert not enters_with(recovery[0])
 
 
+def test_a_proven_address_changes_nothing_about_confirming_access(ada):
+    ada.emailaddress_set.update(verified=True)
+    secret, _ = turn_on_two_factor(ada)
+    client = Client()
+    client.force_login(ada)
+    asked = client.get("/accounts/2fa/totp/deactivate/", follow=True)
+    assert asked.resolver_match.url_name == "account_reauthenticate"
+    assert "Use a two-factor code" in asked.text
+
+    client.post("/accounts/2fa/reauthenticate/", {"code": code_for(secret, steps_ahead=1)})
+    assert client.get("/accounts/2fa/totp/deactivate/").status_code == 200
+
+
 def test_a_sign_in_link_works_once(database, client, who):
     link, second = admin_sign_in_link("ops@example.com", "", then="/people"), Client()
 
