@@ -15,6 +15,7 @@ from experiments.models import Notice
 from experiments.services import editing
 from experiments.services.projects import create_project
 from tests.support.api import definition
+from tests.support.pages import close_windows
 
 TOPICS = ["verdict", "guardrail", "health"]
 
@@ -57,6 +58,7 @@ def test_a_real_guardrail_is_announced_once_and_signed(add, api, receiver):
     for unit in ("late", "later"):
         api.allocate(unit)
         api.run_jobs()
+        close_windows(api)
         run_job(skip_pauses=True)
 
     [request] = receiver.received
