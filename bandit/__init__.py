@@ -26,7 +26,7 @@ from bandit.priors import Prior
 from bandit.segmentation import Segment, segments
 from bandit.traffic import should_open_period
 from bandit.verdicts import Evidence, Reason, Status, Thresholds, Verdict
-from bandit.wording import summarize
+from bandit.wording import quoted, summarize
 
 __all__ = [
     "Analysis",
@@ -60,6 +60,7 @@ __all__ = [
     "expected_loss",
     "prob_best",
     "prob_best_and_loss",
+    "quoted",
     "sample_ratio",
     "segments",
     "should_open_period",

@@ -1,5 +1,6 @@
 """The verdict in plain words."""
 
+import unicodedata
 from collections.abc import Sequence
 
 from bandit.analysis import Analysis
@@ -24,9 +25,17 @@ OBSTACLES = {
 }
 
 
+def quoted(name: str) -> str:
+    """A name inside a sentence. Right-to-left text is fenced in, or it could reorder the rest."""
+    if any(unicodedata.bidirectional(character).startswith(("R", "AL")) for character in name):
+        name = f"\N{FIRST STRONG ISOLATE}{name}\N{POP DIRECTIONAL ISOLATE}"
+    return f"“{name}”"
+
+
 def summarize(analysis: Analysis, names: Sequence[str], goal: str) -> str:
     """Say what to do, given each variant's name and the goal's, such as "purchase"."""
     require_shape("names", (len(names),), analysis.mean.shape)
+    names = [quoted(name) for name in names]
     sentences = [_claim(analysis, names, goal)]
     if harmed := [name for name, flag in zip(names, analysis.harmed, strict=True) if flag]:
         sentences.append(f"Ruled out for harming a guardrail: {', '.join(harmed)}.")

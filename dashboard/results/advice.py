@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from django.utils.text import Truncator
 
+from bandit import quoted
 from dashboard.results import figures
 from experiments.models import Experiment
 from experiments.results.document import ResultsDocument
@@ -50,7 +51,7 @@ def advise(experiment: Experiment, results: ResultsDocument) -> Advice:
         return _looking_back(experiment, results)
     if verdict.status in ("winner", "safe_to_ship") and not leader.retired:
         text = _proof(experiment, results) if verdict.status == "safe_to_ship" else ""
-        return Advice(text, "ship", f"Ship “{Truncator(leader.name).chars(30)}”", leader.key)
+        return Advice(text, "ship", f"Ship {quoted(Truncator(leader.name).chars(30))}", leader.key)
     if experiment.status == Status.STOPPED:
         return _looking_back(experiment, results)
     if verdict.status == "no_difference":

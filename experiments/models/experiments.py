@@ -93,6 +93,11 @@ class Experiment(models.Model):
         return next(variant for variant in self.variants.all() if variant.is_control)
 
     @property
+    def is_imported(self) -> bool:
+        """From a file, which says nothing of windows or of the split that was intended."""
+        return not self.fingerprint
+
+    @property
     def is_live(self) -> bool:
         return self.status in (self.Status.RUNNING, self.Status.PAUSED)
 

@@ -50,11 +50,12 @@ def statistical_findings(
     health: bandit.Health, names: Sequence[str], goal: str
 ) -> Iterator[Finding]:
     if (ratio := health.sample_ratio) and ratio.failed:
+        name = bandit.quoted(names[ratio.variant])
         got, due = ratio.observed[ratio.variant], ratio.expected[ratio.variant]
         yield _finding(
             "sample_ratio",
             "alarm",
-            f"{names[ratio.variant]} has {got:,.0f} units where its share should have given "
+            f"{name} has {got:,.0f} units where its share should have given "
             f"{due:,.0f}. Check whether it fails, redirects or is activated differently.",
         )
     if health.late_differs:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
+from bandit import quoted
 from experiments import changes, clock, storage
 from experiments.locks import reading, writing
 from experiments.models import Experiment, Notice, Posterior, Results
@@ -100,7 +101,7 @@ def _news(document: ResultsDocument) -> Iterator[tuple[str, str, str]]:
     for guardrail in document.guardrails:
         for variant in guardrail.variants:
             if variant.harmed:
-                text = f"{variant.name} is proven to harm the guardrail {guardrail.event}."
+                text = f"{quoted(variant.name)} is proven to harm the guardrail {guardrail.event}."
                 yield "guardrail", f"{guardrail.id}:{variant.key}", text
     for finding in document.health:
         if finding.severity == "alarm":

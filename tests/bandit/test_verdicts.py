@@ -18,12 +18,12 @@ def said(result):
     [
         ([50, 50], [5, 30], "collecting", None, "enough units"),
         ([900, 900], [2, 9], "collecting", None, "too few"),
-        ([10_000, 10_000], [500, 520], "leading", 1, "Green is ahead"),
+        ([10_000, 10_000], [500, 520], "leading", 1, "“Green” is ahead"),
         ([2000, 2000], [90, 125], "leading", 1, "could still be chance"),
         ([10_000, 10_000], [500, 570], "safe_to_ship", 1, "not proven better"),
-        ([10_000, 10_000], [500, 700], "winner", 1, "Green is the winner"),
-        ([10_000, 10_000], [700, 500], "winner", 0, "Blue is the winner"),
-        ([10_000] * 3, [500, 700, 695], "leading", 1, "Green is ahead"),
+        ([10_000, 10_000], [500, 700], "winner", 1, "“Green” is the winner"),
+        ([10_000, 10_000], [700, 500], "winner", 0, "“Blue” is the winner"),
+        ([10_000] * 3, [500, 700, 695], "leading", 1, "“Green” is ahead"),
         ([5e6, 5e6], [250_000, 250_100], "no_difference", None, "other grounds"),
     ],
 )
@@ -150,3 +150,10 @@ def test_the_control_alone_is_no_winner():
 def test_no_claim_once_events_have_stopped():
     result = bandit.analyze(*CLEAR, events_stopped=True)
     assert (result.verdict.status, result.verdict.variant) == ("unhealthy", None)
+
+
+def test_a_right_to_left_name_cannot_reorder_the_sentence():
+    result = bandit.analyze([[10_000, 10_000]], [[500, 700]])
+    sentence = bandit.summarize(result, ["Blue", "ירוק"], "purchase")
+    assert sentence.startswith("“\u2068ירוק\u2069” is the winner")
+    assert sentence.endswith("against “Blue”.")

@@ -47,6 +47,7 @@ def test_an_imported_experiment_has_every_page(upload, editor):
     for path in ("", "history", "segments", "export", "report"):
         assert editor.get(f"/p/shop/e/news/{path}").status_code == 200
     assert "units.csv" not in editor.get("/p/shop/e/news/export").text
+    assert "within 3 days" not in editor.get("/p/shop/e/news/").text
 
 
 def test_a_refusal_is_shown_and_nothing_is_kept(upload, viewer, monkeypatch):

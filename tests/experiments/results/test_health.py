@@ -23,7 +23,7 @@ def test_a_variant_that_loses_its_units_is_an_alarm(api, visitors):
     visitors.convert(visitors.arrive(600), "shown", b=1, c=1)
     results = api.results()
     assert findings(results)["sample_ratio"] == "alarm"
-    assert results["health"][0]["summary"].startswith("control has 0 units")
+    assert results["health"][0]["summary"].startswith("“control” has 0 units")
     assert results["verdict"]["status"] == "unhealthy"
 
 
