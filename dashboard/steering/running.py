@@ -148,6 +148,7 @@ class AutoShip(Action):
     def consequences(self) -> Iterator[str]:
         yield "At that verdict, everybody sees the variant within seconds and the experiment ends."
         yield "Nothing ships while it is paused, or if the variant is proven to harm a guardrail."
+        yield "With guardrails, it waits until each one's first windows have closed."
 
     def warnings(self) -> Iterator[str]:
         verdict = self.results.verdict

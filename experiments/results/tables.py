@@ -38,21 +38,22 @@ class Tables:
         table = np.array(rows, float).reshape(-1, len(columns))
         self.segment, self.bucket, period, variant, self.metric = table[:, :5].astype(np.int64).T
         self.sums: Floats = table[:, 5:]
+        # An erased unit can leave a tally before it has entered it.
+        self.sums[:, 0] = np.maximum(self.sums[:, 0], 0)
         self.row = _indexes(period, [period_id for period_id, _ in periods])
         self.column = _indexes(variant, [each.id for each in self.variants])
 
     def counts(self, metric: Metric, chosen: Flags | bool = True) -> bandit.Counts:
         """Over the `chosen` tallies, such as `closed(metric, now)` or `segment == id`."""
-        # An erased unit can leave a tally before it has entered it, for a moment.
-        units = np.maximum(self._sum(UNITS, chosen)[0], 0)
         converted, late, total, squares, delay, delay_squares = self._sum(metric.id, chosen)
-        converted = np.clip(converted, 0, units)
+        # For a moment, a unit's outcome can be counted ahead of its exposure.
+        units = np.maximum(self._sum(UNITS, chosen)[0], converted + late)
         return bandit.Counts(
             units,
             converted,
             total=total / MILLIONTHS * (converted > 0),
             squares=squares / MILLIONTHS**2 * (converted > 0),
-            late=np.clip(late, 0, units - converted),
+            late=late,
             delay=np.minimum(delay / metric.window, converted),
             delay_squares=np.minimum(delay_squares / metric.window**2, converted),
         )

@@ -36,6 +36,8 @@ def act_on(experiment: Experiment, results: ResultsDocument) -> None:
             if guardrail.id in strict and variant.harmed:
                 why = f", which is proven to harm {guardrail.event}"
                 lifecycle.retire(experiment, variant.key, actor=AUTOMATION, why=why)
+    if any(finding.code == "guardrail_pending" for finding in results.health):
+        return
     verdict = results.verdict
     if verdict.variant and verdict.status in _SHIPPING_VERDICTS.get(experiment.ship_on, ()):
         lifecycle.ship(experiment, verdict.variant, actor=AUTOMATION)

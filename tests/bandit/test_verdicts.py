@@ -129,7 +129,7 @@ def test_a_variant_that_harms_a_guardrail_is_never_recommended():
     assert result.harmed.tolist() == [False, False, True]
     assert (result.verdict.status, result.verdict.variant) == ("winner", 1)
     assert result.weights[2] < 0.005
-    assert said(result).endswith("guardrail: Red.")
+    assert said(result).endswith("guardrail: “Red”.")
 
 
 def test_a_flagged_variant_stays_flagged_on_weaker_evidence():

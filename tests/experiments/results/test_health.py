@@ -91,13 +91,15 @@ def test_a_leader_that_hangs_on_the_prior(api, visitors):
     assert findings(api.results()) == {"prior_sensitive": "warning"}
 
 
-def test_a_guardrail_that_has_seen_nothing_yet_is_pointed_out(api, visitors):
-    api.create(goal=QUICK, guardrails=[{"event": "refund", "direction": "down"}])
+def test_a_guardrail_that_has_seen_nothing_yet_holds_shipping_back(api, visitors):
+    api.create(goal=QUICK, guardrails=[{"event": "refund", "direction": "down"}], ship_on="winner")
     visitors.convert(visitors.arrive(400), control=0.1, b=0.4)
     visitors.wait(hours=2)
     assert findings(api.results()) == {"guardrail_pending": "warning"}
+    assert api.get("/experiments/checkout")["status"] == "running"
     visitors.wait(days=3)
     assert findings(api.results()) == {}
+    assert api.get("/experiments/checkout")["status"] == "shipped"
 
 
 def test_results_say_when_the_jobs_are_behind(api, visitors):
