@@ -9,6 +9,16 @@ from django.core.exceptions import ImproperlyConfigured
 
 POOL_SIZE = 10
 _OLDEST_SQLITE = (3, 35)
+_PRAGMAS = [
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    # Shrinks the log again after a backup or an export made it grow.
+    "journal_size_limit=67108864",
+    # Or a bulk insert would copy each page that it changes to a temporary file.
+    "temp_store=MEMORY",
+    "cache_size=-16000",
+    "wal_autocheckpoint=4000",
+]
 # Each side drops a peer whose machine has vanished in about 20 seconds, and with it its locks.
 _SERVER_SIDE = (
     "-c tcp_keepalives_idle=10 -c tcp_keepalives_interval=3 -c tcp_keepalives_count=3 "
@@ -45,9 +55,7 @@ def database_settings(url: str, data_dir: Path) -> dict[str, Any]:
         "OPTIONS": {
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
-            # The limit shrinks the log again after a backup or an export made it grow.
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; "
-            "PRAGMA journal_size_limit=67108864",
+            "init_command": "; ".join(f"PRAGMA {each}" for each in _PRAGMAS),
         },
     }
 
