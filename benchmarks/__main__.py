@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+statuses = []
 for name in ("service", "prob_best", "client", "files"):
     print(f"\n## benchmarks.{name}\n", flush=True)
-    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+    statuses.append(subprocess.call([sys.executable, "-m", f"benchmarks.{name}"]))
+sys.exit(any(statuses))

@@ -68,6 +68,8 @@ def assignments_of(
 ) -> list[AssignmentRow]:
     # "+ 0" keeps the planner on the unit's index even when its statistics are out of date.
     where = f"{storage.among('unit')} AND project_id = %s"
+    parameters = [storage.as_json(list(units)), project_id]
     if experiment_ids is not None:
-        where += f" AND experiment_id + 0 IN ({', '.join(map(str, experiment_ids))})"
-    return storage.fetch(Assignment, AssignmentRow, where, storage.as_json(list(units)), project_id)
+        where += f" AND {storage.among('experiment_id + 0', 'bigint')}"
+        parameters.append(storage.as_json(list(experiment_ids)))
+    return storage.fetch(Assignment, AssignmentRow, where, *parameters)

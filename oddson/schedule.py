@@ -28,7 +28,7 @@ class Job(NamedTuple):
 
 
 JOBS = {
-    "tick": Job(jobs.tick, 0.5),
+    "tick": Job(jobs.tick, 1),
     "tidy": Job(jobs.tidy, 15),
     "notify": Job(notify, 2),
     "forget_expired": Job(forget_expired, 3600),

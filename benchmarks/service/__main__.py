@@ -4,7 +4,7 @@ import argparse
 import tempfile
 
 from benchmarks.service import size, works
-from benchmarks.service.comparison import COLUMNS, compare
+from benchmarks.service.comparison import compare
 from benchmarks.service.peer import Unleash
 from benchmarks.service.subject import DATABASES, deployed
 from tests.support.processes import Installation
@@ -25,10 +25,9 @@ with Unleash() as unleash:
     unleash.warm_up()
     for database in options.database or DATABASES:
         with deployed(database, options.workers) as subject:
-            works.prepare(subject.api)
-            print(COLUMNS)
-            rates = compare(subject, unleash, database, works.WORKS, options)
+            works.prepare(subject)
+            ratios = compare(subject, unleash, database, works.WORKS, options)
             if options.peak_seconds:
                 size.jobs_under_load(subject, database, options.peak_seconds)
             if options.units:
-                size.at_size(subject, unleash, database, rates, options)
+                size.at_size(subject, unleash, database, ratios, options)

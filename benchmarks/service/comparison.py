@@ -1,28 +1,40 @@
 """Oddson's rates beside the yardstick's, taking turns so that both meet the same noise."""
 
-from statistics import median
+from statistics import mean, median
 
-COLUMNS = "| work | database | a second | against Unleash proxy | p50 ms | p99 ms | bad replies |"
+COLUMNS = """
+| work | database | a second | against Unleash proxy | p50 ms | p99 ms | bad replies |
+| --- | --- | --: | --: | --: | --: | --: |"""
+_WORKS_A_TURN = 3
 
 
 def compare(subject, unleash, database, works, options):
-    """Prints a row for each work, and returns the median rates."""
-    yardstick, runs = [], {name: [] for name in works}
+    """Prints a row for each work, and returns its median ratio to the yardstick.
+
+    Each run is divided by the mean of the yardstick's runs just before and just after it.
+    """
+    yardstick = [unleash.run(options.seconds)]
+    runs, ratios = {name: [] for name in works}, {name: [] for name in works}
     for _ in range(options.runs):
-        yardstick.append(unleash.run(options.seconds))
-        for name, work in works.items():
-            runs[name].append(subject.run(work, options.seconds))
-            subject.lag()  # the jobs' backlog must not weigh on the next run
-    peer_rate = median(run.rate for run in yardstick)
-    _row("Unleash proxy", "", yardstick, peer_rate)
-    return {name: _row(name, database, own, peer_rate) for name, own in runs.items()}
+        for start in range(0, len(works), _WORKS_A_TURN):
+            turn = list(works)[start : start + _WORKS_A_TURN]
+            for name in turn:
+                runs[name].append(subject.run(works[name], options.seconds))
+                subject.lag()  # The jobs' backlog must not weigh on the next run.
+            yardstick.append(unleash.run(options.seconds))
+            for name in turn:
+                ratios[name].append(runs[name][-1].rate / mean(run.rate for run in yardstick[-2:]))
+    print(COLUMNS)
+    _row("Unleash proxy", "", yardstick, [1])
+    for name in works:
+        _row(name, database, runs[name], ratios[name])
+    return {name: median(own) for name, own in ratios.items()}
 
 
-def _row(name, database, runs, peer_rate):
+def _row(name, database, runs, ratios):
     rate, p50, p99 = (
         median(getattr(run, figure) for run in runs) for figure in ("rate", "p50_ms", "p99_ms")
     )
-    bad = sum(run.bad for run in runs)
-    cells = [name, database, f"{rate:,.0f}", f"{rate / peer_rate:.2f}x", f"{p50:.2f}", f"{p99:.1f}"]
-    print(f"| {' | '.join(cells)} | {bad} |", flush=True)
-    return rate
+    against = f"{median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
+    cells = [name, database, f"{rate:,.0f}", against, f"{p50:.2f}", f"{p99:.1f}"]
+    print(f"| {' | '.join(cells)} | {sum(run.bad for run in runs)} |", flush=True)

@@ -40,7 +40,10 @@ class Unleash(Process):
             return "variant" in httpx.get(url, headers={"Authorization": "key"}).text
 
     def warm_up(self):
-        self.way = max(WAYS, key=lambda way: load.run(way, self.port, "key", 3).rate)
+        for _ in range(2):
+            self.way = max(WAYS, key=lambda way: load.run(way, self.port, "key", 4).rate)
 
     def run(self, seconds):
+        # Node slows down while it is idle, and takes a moment to recover.
+        load.run(self.way, self.port, "key", 2)
         return load.run(self.way, self.port, "key", seconds)

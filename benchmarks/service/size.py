@@ -35,14 +35,14 @@ def jobs_under_load(subject, database, seconds):
     say(database, f"age of the results at {running.result().rate:,.0f} a second", ages)
 
 
-def at_size(subject, unleash, database, empty_rates, options):
+def at_size(subject, unleash, database, empty_ratios, options):
     _fill(subject, options.units)
     say(database, f"memory after {options.units:,} distinct units", f"{subject.memory_mb():.0f} MB")
     chosen = {name: works.WORKS[name] for name in ("new units", "single events")}
     chosen["returning units, not cached"] = replace(works.RETURNING, known=options.units)
-    for name, rate in compare(subject, unleash, f"{database}, full", chosen, options).items():
-        if name in empty_rates:
-            say(database, f"{name}, full against empty", f"{rate / empty_rates[name]:.2f}x")
+    for name, ratio in compare(subject, unleash, f"{database}, full", chosen, options).items():
+        if name in empty_ratios:
+            say(database, f"{name}, full against empty", f"{ratio / empty_ratios[name]:.2f}x")
     tick = json.loads(subject.inside("idle_tick"))
     say(database, "a tick with nothing to do", f"{tick['ms']:.1f} ms, {tick['writes']} writes")
     _pages(subject, database)
@@ -99,8 +99,7 @@ def _pages(subject, database):
         "sign_in", "bench@example.com", "--admin", "--url", url
     ).stdout
     with httpx.Client(base_url=url, follow_redirects=True) as visitor:
-        form = visitor.get(re.search(r"http\S+", output)[0])
-        visitor.post(form.url, data={"csrfmiddlewaretoken": visitor.cookies.get("csrftoken")})
+        visitor.get(re.search(r"http\S+", output)[0])
         visitor.follow_redirects = False
         visitor.headers["Authorization"] = f"Bearer {subject.api.key}"
         for path in (

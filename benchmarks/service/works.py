@@ -27,6 +27,12 @@ EVENTS = Work("/api/v1/events", {"events": [_EVENT]}, '"accepted":1,', known=20 
 ALLOCATION_BATCHES = Work(
     "/api/v1/allocate/batch", {"requests": [_VISIT] * 100}, '"assigned"', items=100, matches=100
 )
+RETURNING_BATCHES = replace(
+    ALLOCATION_BATCHES,
+    body={"requests": [RETURNING.body] * 100},
+    expected='"sticky"',
+    known=RETURNING_UNITS,
+)
 
 WORKS = {
     "new units": NEW_UNITS,
@@ -51,9 +57,12 @@ WORKS = {
 }
 
 
-def prepare(api):
+def prepare(subject):
+    api = subject.api
     api.allocate_all(known_unit(number + 1) for number in range(RETURNING_UNITS))
     rules = [{"attribute": name, "op": op, "value": value} for name, op, value in _RULES]
     api.create("targeted", VARIANTS, audience={"rules": rules})
     for number in range(BULK_EXPERIMENTS):
         api.create(f"page-{number}", VARIANTS, browser=True)
+    # Until every process has every returning unit in its cache.
+    subject.run(replace(RETURNING_BATCHES, connections=16), 3)

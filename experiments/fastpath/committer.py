@@ -21,6 +21,9 @@ logger = logging.getLogger(__name__)
 
 COMMIT_ITEMS = 1000
 QUEUE_ITEMS = 70_000
+_CROWD = 4
+_LARGE_COMMIT_ITEMS = 200
+_LONGEST_PAUSE_SECONDS = 0.008
 _SWEEP_SECONDS = 0.015
 _OUTAGE_SECONDS = 0.5
 _LOG_SECONDS = 10
@@ -67,11 +70,13 @@ class Committer:
     def __init__(self, meter: Meter) -> None:
         self._meter = meter
         self._loop = asyncio.get_running_loop()
-        self._thread = DatabaseThread("commit")
+        self._thread = DatabaseThread("commit", repetitive=True)
         self._store = FactStore()
         self._lanes = {kind: _Lane(deque()) for kind in get_args(Kind)}
         self._batch: list[_Submission] = []
         self._busy = False
+        self._pause: asyncio.TimerHandle | None = None
+        self._awaited = 0
         self._started_at = 0.0
         self._stalled_for = 0.0
         self._in_doubt = False
@@ -99,12 +104,18 @@ class Committer:
         if not self._busy:
             self._busy = True
             self._loop.call_soon(self._start)
+        elif self._pause:
+            self._awaited -= 1
+            if not self._awaited:
+                self._pause.cancel()
+                self._loop.call_soon(self._start)
         return future
 
     def stop(self) -> None:
         self._thread.stop()
 
     def _start(self) -> None:
+        self._pause = None
         lanes = [lane for lane in self._lanes.values() if lane.waiting]
         batch, size = [], 0
         for lane in lanes:
@@ -118,9 +129,16 @@ class Committer:
             self._sweeper = self._sweeper or self._loop.call_later(_SWEEP_SECONDS, self._sweep)
 
     def _finish(self, size: int, done: asyncio.Future[list[list[Any] | Exception]]) -> None:
-        self._meter.commit(size, monotonic() - self._started_at)
-        batch, self._stalled_for = self._batch, 0.0
-        self._start()
+        seconds = monotonic() - self._started_at
+        self._meter.commit(size, seconds)
+        batch, self._batch, self._stalled_for = self._batch, [], 0.0
+        if len(batch) >= _CROWD and size < _LARGE_COMMIT_ITEMS:
+            # Most of a small commit's cost is fixed, and under load these callers are soon back.
+            # Waiting for them, never longer than the commit took, halves the number of commits.
+            self._awaited = len(batch)
+            self._pause = self._loop.call_later(min(seconds, _LONGEST_PAUSE_SECONDS), self._start)
+        else:
+            self._start()
         for submission, result in zip(batch, done.result(), strict=True):
             if submission.future.done():
                 continue

@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, Error, connection, connections
 
+from experiments.storage import is_postgres
+
 T = TypeVar("T")
 
 
@@ -18,11 +20,12 @@ class DatabaseThread:
     Unlike an executor's threads it is a daemon: a frozen database cannot keep the process alive.
     """
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, repetitive: bool = False) -> None:
+        """A `repetitive` one runs a few statements over and over, each through an index."""
         self._calls: SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Any]] | None] = (
             SimpleQueue()
         )
-        threading.Thread(target=self._work, name=name, daemon=True).start()
+        threading.Thread(target=self._work, args=[repetitive], name=name, daemon=True).start()
 
     def run(self, call: Callable[[], T]) -> asyncio.Future[T]:
         future = asyncio.get_running_loop().create_future()
@@ -32,8 +35,9 @@ class DatabaseThread:
     def stop(self) -> None:
         self._calls.put(None)
 
-    def _work(self) -> None:
-        _leave_pool()
+    def _work(self, repetitive: bool) -> None:
+        if is_postgres():
+            _set_up_connection(repetitive)
         while item := self._calls.get():
             call, future = item
             result, error = None, None
@@ -61,13 +65,18 @@ def renew_pool() -> None:
         pool.check()
 
 
-def _leave_pool() -> None:
-    """Pages may use up the pool, and it is slow to reconnect: neither may hold up allocation."""
+def _set_up_connection(repetitive: bool) -> None:
     options = dict(connection.settings_dict["OPTIONS"])
-    if options.pop("pool", None):
-        # A process that freezes inside a commit must not keep its locks from the others.
-        options["options"] += " -c idle_in_transaction_session_timeout=30s"
-        connection.settings_dict = connection.settings_dict | {"OPTIONS": options}
+    # Pages may use up the pool, and it is slow to reconnect: neither may hold up allocation.
+    options.pop("pool", None)
+    # A process that freezes inside a commit must not keep its locks from the others.
+    settings = ["idle_in_transaction_session_timeout=30s"]
+    if repetitive:
+        options |= {"server_side_binding": True, "prepare_threshold": 0}
+        # A plan that is made while a table is small is kept while it grows.
+        settings += ["plan_cache_mode=force_generic_plan", "enable_seqscan=off", "jit=off"]
+    options["options"] = " -c ".join([options.get("options", ""), *settings]).strip()
+    connection.settings_dict = connection.settings_dict | {"OPTIONS": options}
 
 
 def _resolve(future: asyncio.Future[Any], result: Any, error: Exception | None) -> None:

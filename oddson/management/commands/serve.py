@@ -1,13 +1,10 @@
 import os
-import socket
 import tempfile
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import contextmanager
-from errno import EADDRINUSE
 from typing import Any
 
-import uvicorn
 from django.conf import settings
 from django.core.management import CommandError
 from django.db import connection
@@ -15,6 +12,7 @@ from django.db import connection
 from dashboard.team.accounts import first_admin_link, has_operator
 from experiments.fastpath import meter
 from experiments.management.base import OddsonCommand, migrate
+from oddson.listening import check_address, listen
 from oddson.timer import keep_jobs_running
 
 
@@ -29,7 +27,8 @@ class Command(OddsonCommand):
     def handle(self, *, host: str, port: int, workers: int, **options: Any) -> None:
         if workers < 1:
             raise CommandError("--workers must be 1 or more.")
-        _check_address(host, port)
+        # Before anything is migrated, or a link is printed that would lead to another program.
+        check_address(host, port)
         migrate()
         reachable = {"0.0.0.0": "127.0.0.1", "::": "[::1]", "::1": "[::1]"}.get(host, host)
         self.prepare(settings.BASE_URL or f"http://{reachable}:{port}")
@@ -38,42 +37,13 @@ class Command(OddsonCommand):
         if not settings.REDIS_URL:
             keep_jobs_running()
         with _shared_meters(workers):
-            uvicorn.run(
-                "oddson.asgi:application",
-                host=host,
-                port=port,
-                workers=workers,
-                lifespan="on",
-                ws="none",
-                access_log=False,
-                proxy_headers=False,
-                server_header=False,
-                log_config=None,
-                timeout_keep_alive=75,
-                timeout_graceful_shutdown=10,
-                # On a busy machine, five seconds would kill a process that is only starting.
-                timeout_worker_healthcheck=30,
-            )
+            listen(host, port, workers)
 
     def prepare(self, url: str) -> None:
         """Runs once the database is ready, before serving begins."""
         self.stdout.write(f"Oddson is at {url}")
         if not has_operator():
             self.stdout.write(f"Create the first admin at {first_admin_link(url)}")
-
-
-def _check_address(host: str, port: int) -> None:
-    """Before anything is migrated, or a link is printed that would lead to another program."""
-    if not 0 < port < 65536:
-        raise CommandError("--port must be from 1 to 65535.")
-    try:
-        with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
-            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            probe.bind((host, port))
-    except OSError as error:
-        if error.errno == EADDRINUSE:
-            raise CommandError(f"Port {port} is in use. Choose another with --port.") from error
-        raise CommandError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from error
 
 
 @contextmanager
