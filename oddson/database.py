@@ -17,7 +17,6 @@ _PRAGMAS = [
     # Or a bulk insert would copy each page that it changes to a temporary file.
     "temp_store=MEMORY",
     "cache_size=-16000",
-    "wal_autocheckpoint=4000",
 ]
 # Each side drops a peer whose machine has vanished in about 20 seconds, and with it its locks.
 _SERVER_SIDE = (

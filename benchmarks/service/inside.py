@@ -6,6 +6,7 @@ import time
 from datetime import timedelta
 from random import Random
 from statistics import median
+from uuid import uuid4
 
 import django
 
@@ -50,6 +51,22 @@ def a_year(key):
             Posterior(experiment=experiment, at=start + timedelta(days=day), variants=point)
             for day in range(300)
         )
+
+
+def counting_rate(units=50_000):
+    """Of a backlog of new units, one in ten with a purchase."""
+    [plan] = load_plans(Experiment.objects.filter(key="checkout"))
+    project, store = ProjectView(plan.project_id), FactStore()
+    with exclusive("tick"):
+        for _ in range(units // 1000):
+            ids = [str(uuid4()) for _ in range(1000)]
+            store.commit([Claim(project, plan, unit, {}) for unit in ids])
+            buyers, now = [NewEvent(unit, "purchase") for unit in ids[::10]], clock.now()
+            events = [event_row(each, project.id, "server", None, now) for each in buyers]
+            store.commit(events=events)
+        started = time.perf_counter()
+        count_waiting()
+        return 1.1 * units / (time.perf_counter() - started)
 
 
 def idle_tick():

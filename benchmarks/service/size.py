@@ -35,9 +35,13 @@ def jobs_under_load(subject, database, seconds):
     say(database, f"age of the results at {running.result().rate:,.0f} a second", ages)
 
 
+def counting(subject, database):
+    rate = json.loads(subject.inside("counting_rate"))
+    say(database, "counting alone", f"{rate:,.0f} facts a second")
+
+
 def at_size(subject, unleash, database, empty_ratios, options):
-    _fill(subject, options.units)
-    say(database, f"memory after {options.units:,} distinct units", f"{subject.memory_mb():.0f} MB")
+    _fill(subject, database, options.units)
     chosen = {name: works.WORKS[name] for name in ("new units", "single events")}
     chosen["returning units, not cached"] = replace(works.RETURNING, known=options.units)
     for name, ratio in compare(subject, unleash, f"{database}, full", chosen, options).items():
@@ -75,21 +79,28 @@ def start_up(installation):
     )
 
 
-def _fill(subject, units):
-    api, step = subject.api, 50_000
+def _fill(subject, database, units):
+    api = subject.api
     for number in range(EXPERIMENTS - api.get("/experiments")["count"] - 1):
         api.create(f"other-{number}", VARIANTS)
     api.create("year", VARIANTS)
     subject.inside("a_year", "year")
 
-    def send(start):
-        api.allocate_all(known_unit(n + 1) for n in range(start, min(start + step, units)))
+    def enrol(batch):
+        """Returns how many had to be sent again."""
+        answers = api.allocate_all(batch)
+        again = [unit for unit, answer in answers.items() if not answer["enrolled"]]
+        return len(again) + enrol(again) if again else 0
 
-    with ThreadPoolExecutor(3) as pool:
-        list(pool.map(send, range(0, units // 2, step)))
-        halfway = subject.memory_mb()
-        list(pool.map(send, range(units // 2 // step * step, units, step)))
-    print(f"- memory halfway: {halfway:.0f} MB", flush=True)
+    # In the index's order, which is quick and leaves its pages full for the inserts to come.
+    ids, repeated, memory = sorted(map(known_unit, range(1, units + 1))), 0, []
+    batches = [ids[start : start + 1000] for start in range(0, units, 1000)]
+    with ThreadPoolExecutor(4) as pool:
+        for half in (batches[: len(batches) // 2], batches[len(batches) // 2 :]):
+            repeated += sum(pool.map(enrol, half))
+            memory.append(f"{subject.memory_mb():.0f} MB")
+    say(database, f"memory halfway and after {units:,} distinct units", ", ".join(memory))
+    say(database, "of those, answered `degraded` at first", f"{repeated:,}")
     subject.lag()
 
 

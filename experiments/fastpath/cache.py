@@ -1,8 +1,9 @@
 """Remembers committed assignments, in bounded memory."""
 
+from functools import lru_cache
 from hashlib import blake2b
 
-_GENERATION = 300_000
+_GENERATION = 250_000
 
 Entry = tuple[int, ...]
 
@@ -10,6 +11,12 @@ Entry = tuple[int, ...]
 def cache_key(project_id: int, unit: str) -> bytes:
     """The same size for any unit, so that the bound on entries bounds the memory."""
     return blake2b(f"{project_id}:{unit}".encode(), digest_size=15).digest()
+
+
+@lru_cache(maxsize=4096)
+def _only(variant_id: int) -> Entry:
+    """One tuple for all the units that have just this variant."""
+    return (variant_id,)
 
 
 class UnitCache:
@@ -36,7 +43,7 @@ class UnitCache:
     def add(self, key: bytes, variant_id: int) -> None:
         entry = self.get(key)
         if variant_id not in entry:
-            self._keep(key, (*entry, variant_id), 1)
+            self._keep(key, (*entry, variant_id) if entry else _only(variant_id), 1)
 
     def drop(self, key: bytes) -> None:
         self.epoch += 1
