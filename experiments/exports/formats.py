@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import IO, Any
@@ -32,7 +33,7 @@ class Rows:
         return cls(name, table.schema, table.to_batches(), lambda: len(table))
 
     def watched(self, watch: Callable[[int], object]) -> "Rows":
-        """The same rows, telling `watch` the size of each batch once it is written."""
+        """The same rows, telling `watch` the size of each batch once it is taken."""
 
         def batches() -> Iterator[pa.RecordBatch]:
             for batch in self.batches:
@@ -45,8 +46,11 @@ class Rows:
 def write_csv(rows: Rows, sink: IO[bytes]) -> None:
     schema = pa.schema([(field.name, _csv_type(field.type)) for field in rows.schema])
     with pyarrow.csv.CSVWriter(sink, schema) as writer:
-        for batch in rows.batches:
+
+        def write(batch: pa.RecordBatch) -> None:
             writer.write(pa.record_batch([_for_csv(cells) for cells in batch.columns], schema))
+
+        _write_while_reading(rows, write)
 
 
 def _csv_type(kind: pa.DataType) -> pa.DataType:
@@ -63,8 +67,17 @@ def _for_csv(cells: pa.Array) -> pa.Array:
 
 def write_parquet(rows: Rows, sink: IO[bytes]) -> None:
     with pq.ParquetWriter(sink, rows.schema, store_decimal_as_integer=True) as writer:
+        _write_while_reading(rows, writer.write_batch)
+
+
+def _write_while_reading(rows: Rows, write: Callable[[pa.RecordBatch], None]) -> None:
+    """The database reads the next batch while Arrow writes this one; neither holds the GIL."""
+    with ThreadPoolExecutor(1) as writer:
+        written = writer.submit(lambda: None)
         for batch in rows.batches:
-            writer.write_batch(batch)
+            written.result()
+            written = writer.submit(write, batch)
+        written.result()
 
 
 def check_fits_a_sheet(rows: Rows) -> None:
