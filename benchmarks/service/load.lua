@@ -1,8 +1,8 @@
--- wrk ... -- METHOD PATH KEY BODY EXPECTED COUNT SEED KNOWN PAUSE
+-- wrk ... -- METHOD PATH KEY BODY EXPECTED COUNT SEED KNOWN
 -- In PATH and BODY, @new becomes an id never sent before, and @known one of the first KNOWN units.
 -- A good reply has status 200 and holds EXPECTED exactly COUNT times.
 local threads = {}
-local method, path, headers, body, expected, count, seed, known, pause
+local method, path, headers, body, expected, count, seed, known
 local sent = 0
 good, bad = 0, 0
 
@@ -13,12 +13,9 @@ end
 function init(arguments)
   method, path, body, expected = arguments[1], arguments[2], arguments[4], arguments[5]
   count, seed = tonumber(arguments[6]), tonumber(arguments[7])
-  known, pause = tonumber(arguments[8]), tonumber(arguments[9])
+  known = tonumber(arguments[8])
   headers = { Authorization = arguments[3], ["Content-Type"] = "application/json" }
   math.randomseed(seed)
-  if pause > 0 then
-    delay = function() return pause end
-  end
 end
 
 local function id(kind)

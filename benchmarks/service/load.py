@@ -26,7 +26,6 @@ class Work:
     matches: int = 1
     connections: int = 64
     known: int = 1
-    pause_ms: int = 0
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ def run(work, port, authorization, seconds):
     body = "" if work.body is None else json.dumps(work.body, separators=(",", ":"))
     script = [
         "POST" if body else "GET", work.path, authorization, body, work.expected, work.matches,
-        next(_seeds), work.known, work.pause_ms,
+        next(_seeds), work.known,
     ]  # fmt: skip
     command = [
         program("wrk", "wrk"), "-t1", f"-c{work.connections}", f"-d{seconds}s", "--timeout=10s",

@@ -22,17 +22,13 @@ def say(database, what, figure):
 
 
 def jobs_under_load(subject, database, seconds):
-    peak = subject.run(works.NEW_UNITS, seconds)
-    behind = f"results {subject.lag():.1f} s behind at the end"
-    say(database, f"{seconds} s at the peak of {peak.rate:,.0f} new units a second", behind)
-    # Each connection waits between requests, for about half of that rate.
-    half = replace(works.NEW_UNITS, pause_ms=max(1, round(1.4 * 64_000 / peak.rate)))
     with ThreadPoolExecutor(1) as pool:
-        running, lags = pool.submit(subject.run, half, 10), []
+        running, lags = pool.submit(subject.run, works.NEW_UNITS, seconds), []
         while not running.done():
             lags.append(subject.lag())
+    load = f"{seconds} s at the peak of {running.result().rate:,.0f} new units a second"
     ages = f"median {median(lags):.1f} s, at most {max(lags):.1f} s"
-    say(database, f"age of the results at {running.result().rate:,.0f} a second", ages)
+    say(database, f"age of the results over {load}", ages)
 
 
 def counting(subject, database):
