@@ -7,6 +7,7 @@ from typing import Literal
 
 from django.utils import timezone
 
+from dashboard.results.figures import quoted
 from experiments.models import Assignment, Experiment, Metric, Scope
 from experiments.services.explain import REASONS
 
@@ -68,17 +69,17 @@ def _events(experiment: Experiment) -> Iterator[Check]:
         near = [] if event in seen else get_close_matches(event, seen, 1, 0.75)
         yield _check(
             event in seen,
-            f"The {role} {_named(event)} has arrived",
-            f"The {role} {_named(event)} has not arrived",
-            f"Did you mean {_named(near[0])}?" if near else "Send it once, with exactly this name.",
+            f"The {role} {quoted(event)} has arrived",
+            f"The {role} {quoted(event)} has not arrived",
+            f"Did you mean {quoted(near[0])}?" if near else "Send it once, with exactly this name.",
         )
     if missing := sorted({each.event for each in metrics} - set(seen) - set(needed)):
-        names = ", ".join(map(_named, missing[:_MOST_NAMED]))
+        names = ", ".join(map(quoted, missing[:_MOST_NAMED]))
         names += " and more" if len(missing) > _MOST_NAMED else ""
         yield Check("warning", "Some metrics have no events", f"Still to arrive: {names}.")
     for event in sorted({each.event for each in metrics if _lacks_values(each, seen)}):
         cure = "Revenue adds up each event's value, so send one."
-        yield Check("warning", f"{_named(event)} has carried no value", cure)
+        yield Check("warning", f"{quoted(event)} has carried no value", cure)
 
 
 def _lacks_values(metric: Metric, seen: dict[str, bool]) -> bool:
@@ -91,8 +92,3 @@ def _settings(experiment: Experiment) -> Iterator[Check]:
     ends_at, is_draft = experiment.ends_at, experiment.status == Experiment.Status.DRAFT
     if is_draft and ends_at and ends_at <= timezone.now():
         yield Check("warning", "The end has passed", "Move it or clear it, to be able to start.")
-
-
-def _named(event: str) -> str:
-    """Isolated, so that a right-to-left name does not reorder its sentence."""
-    return f"“\N{FIRST STRONG ISOLATE}{event}\N{POP DIRECTIONAL ISOLATE}”"
