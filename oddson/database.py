@@ -12,8 +12,10 @@ _OLDEST_SQLITE = (3, 35)
 _PRAGMAS = [
     "journal_mode=WAL",
     "synchronous=FULL",
+    # In pages, and only a last resort: see experiments/operations/checkpoints.py.
+    "wal_autocheckpoint=32000",
     # Shrinks the log again after a backup or an export made it grow.
-    "journal_size_limit=67108864",
+    "journal_size_limit=134217728",
     # Or a bulk insert would copy each page that it changes to a temporary file.
     "temp_store=MEMORY",
     "cache_size=-16000",
@@ -21,7 +23,9 @@ _PRAGMAS = [
 # Each side drops a peer whose machine has vanished in about 20 seconds, and with it its locks.
 _SERVER_SIDE = (
     "-c tcp_keepalives_idle=10 -c tcp_keepalives_interval=3 -c tcp_keepalives_count=3 "
-    "-c tcp_user_timeout=20000"
+    "-c tcp_user_timeout=20000 "
+    # Compiling takes longer than any of Oddson's statements runs.
+    "-c jit=off"
 )
 _CLIENT_SIDE = {
     "connect_timeout": 3,

@@ -11,7 +11,8 @@ from dashboard.notifications.jobs import notify
 from dashboard.team.accounts import forget_expired
 from experiments import jobs
 from experiments.fastpath.threads import disconnect
-from experiments.operations import retention, vitals
+from experiments.operations import checkpoints, retention, vitals
+from experiments.storage import is_postgres
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +36,8 @@ JOBS = {
     "retention": Job(retention.apply_retention, 60),
     "heartbeat": Job(vitals.beat, vitals.HEARTBEAT_SECONDS),
 }
+if not is_postgres():
+    JOBS["checkpoint"] = Job(checkpoints.checkpoint, 0.25)
 
 
 def run(name: str) -> None:
