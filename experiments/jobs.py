@@ -15,7 +15,7 @@ from experiments.counting.recount import recount_marked
 from experiments.counting.thinning import thin
 from experiments.locks import exclusive, writing
 from experiments.models import Change, Results, Sighting
-from experiments.results.refresh import refresh
+from experiments.results.refresh import batches, refresh
 from experiments.services import automation
 
 logger = logging.getLogger(__name__)
@@ -54,22 +54,29 @@ def _count() -> bool:
 def _analyse() -> bool:
     deadline = monotonic() + _TURN_SECONDS
     due = Results.objects.filter(due_at__lte=clock.now()).order_by("due_at")
-    for experiment_id in due.values_list("experiment", flat=True):
+    for batch in batches(due.values_list("experiment", flat=True)):
         if monotonic() > deadline:
             return True
-        try:
-            if refreshed := refresh(experiment_id):
-                automation.act_on(*refreshed)
-                thin(refreshed[0])
-        except (OperationalError, InterfaceError):
-            raise
-        except Exception:
-            # One experiment must not hold up the others.
-            logger.exception("Experiment %d could not be analysed.", experiment_id)
-            Results.objects.filter(experiment=experiment_id).update(
-                due_at=clock.now() + _RETRY_AFTER
-            )
+        _refresh(batch)
     return False
+
+
+def _refresh(experiment_ids: list[int]) -> None:
+    try:
+        for experiment, results in refresh(experiment_ids):
+            automation.act_on(experiment, results)
+            thin(experiment)
+    except (OperationalError, InterfaceError):
+        raise
+    except Exception:
+        if len(experiment_ids) > 1:
+            # One experiment must not hold up the others.
+            for experiment_id in experiment_ids:
+                _refresh([experiment_id])
+            return
+        logger.exception("Experiment %d could not be analysed.", *experiment_ids)
+        with writing():
+            Results.objects.filter(pk__in=experiment_ids).update(due_at=clock.now() + _RETRY_AFTER)
 
 
 def _forget() -> None:

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from django.db import Error, connection, transaction
 
-from experiments.storage import execute, is_postgres
+from experiments.storage import execute, first_row, is_postgres
 
 
 @contextmanager
@@ -54,9 +54,7 @@ def exclusive(name: str, *, wait: bool = True) -> Iterator[bool]:
             yield taken
         return
     function = "pg_advisory_lock" if wait else "pg_try_advisory_lock"
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {function}(%s)", [_number(name)])
-        taken = cursor.fetchone()[0] is not False
+    taken = first_row(f"SELECT {function}(%s)", _number(name))[0] is not False
     try:
         yield taken
     finally:

@@ -41,21 +41,43 @@ class Person(Struct):
         )
 
 
-def links_of(project_id: int, units: Collection[str]) -> list[LinkRow]:
+def links_query(project_id: int, units: Collection[str]) -> storage.Query[LinkRow]:
     """The links that name one of `units`, on either side."""
     listed = storage.as_json(list(units))
     where = f"({storage.among('anonymous')} OR {storage.among('unit')}) AND project_id + 0 = %s"
-    return storage.fetch(Link, LinkRow, where, listed, listed, project_id)
+    return storage.query(Link, LinkRow, where, listed, listed, project_id)
 
 
 def linked_people(project_id: int, units: Collection[str]) -> dict[str, Person]:
     """The person behind each of `units` that has links, under every one of their ids."""
-    links = links_of(project_id, units)
+    return _people(project_id, units, links_query(project_id, units).read())
+
+
+def people_and_assignments(
+    project_id: int, units: Collection[str], experiment_ids: Collection[int] | None = None
+) -> tuple[dict[str, Person], list[AssignmentRow]]:
+    """`linked_people`, and the assignments under any id of `units` or of those people."""
+    links, assignments = storage.read_together(
+        links_query(project_id, units), _assignments_query(project_id, units, experiment_ids)
+    )
+    people = _people(project_id, units, links)
+    if other_ids := set(people).difference(units):
+        assignments += assignments_of(project_id, other_ids, experiment_ids)
+    return people, assignments
+
+
+def assignments_of(
+    project_id: int, units: Collection[str], experiment_ids: Collection[int] | None = None
+) -> list[AssignmentRow]:
+    return _assignments_query(project_id, units, experiment_ids).read()
+
+
+def _people(project_id: int, units: Collection[str], links: list[LinkRow]) -> dict[str, Person]:
     if not links:
         return {}
     users = {link.unit for link in links}
     if not users.issubset(units):
-        links = links_of(project_id, users)
+        links = links_query(project_id, users).read()
     by_user: dict[str, list[LinkRow]] = {}
     for link in sorted(links, key=lambda link: (link.linked_at, link.anonymous)):
         by_user.setdefault(link.unit, []).append(link)
@@ -63,13 +85,13 @@ def linked_people(project_id: int, units: Collection[str]) -> dict[str, Person]:
     return {unit: person for person in people for unit in person.ids}
 
 
-def assignments_of(
-    project_id: int, units: Collection[str], experiment_ids: Collection[int] | None = None
-) -> list[AssignmentRow]:
+def _assignments_query(
+    project_id: int, units: Collection[str], experiment_ids: Collection[int] | None
+) -> storage.Query[AssignmentRow]:
     # "+ 0" keeps the planner on the unit's index even when its statistics are out of date.
     where = f"{storage.among('unit')} AND project_id = %s"
     parameters = [storage.as_json(list(units)), project_id]
     if experiment_ids is not None:
         where += f" AND {storage.among('experiment_id + 0', 'bigint')}"
         parameters.append(storage.as_json(list(experiment_ids)))
-    return storage.fetch(Assignment, AssignmentRow, where, *parameters)
+    return storage.query(Assignment, AssignmentRow, where, *parameters)

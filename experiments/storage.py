@@ -1,12 +1,13 @@
 """Bulk reads and writes that run alike on SQLite and PostgreSQL.
 
 Rows travel as one JSON text in each direction. A statement is then one round trip and one release
-of the GIL, however many rows it moves.
+of the GIL, however many rows it moves. Statements go straight to the driver, on Django's connection
+and in its transaction: Django's cursor would add a third to the cost of a small commit.
 """
 
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 from django.db import DEFAULT_DB_ALIAS, connection, connections
@@ -15,6 +16,7 @@ from django.db.models import Model
 from experiments.rows import Row
 
 R = TypeVar("R", bound=Row)
+T = TypeVar("T")
 
 _POSTGRES = "django.db.backends.postgresql"
 _SQLITE_JSON = ("json_group_array", "json_array")
@@ -40,23 +42,50 @@ def among(column: str, kind: str = "text") -> str:
 
 def execute(sql: str, *parameters: Any) -> int:
     """Runs a statement and returns how many rows it changed."""
-    with connection.cursor() as cursor:
-        cursor.execute(sql, parameters)
-        return int(cursor.rowcount)
+    return int(_run(sql, parameters).rowcount)
+
+
+def first_row(sql: str, *parameters: Any) -> tuple[Any, ...]:
+    return tuple(_run(sql, parameters).fetchone())
+
+
+class Query(NamedTuple, Generic[T]):
+    """The `columns` of `source` (what follows FROM), each row to be decoded as `shape`."""
+
+    shape: type[T]
+    columns: Iterable[str]
+    source: str
+    parameters: Sequence[Any]
+
+    def read(self) -> list[T]:
+        return read_together(self)[0]
+
+
+def query(model: type[Model], shape: type[R], where: str, *parameters: Any) -> Query[R]:
+    source = f"{model._meta.db_table} WHERE {where}"
+    return Query(shape, shape.__struct_fields__, source, parameters)
+
+
+def read_together(*queries: Query[Any]) -> list[list[Any]]:
+    """The rows of each query, in one statement."""
+    gather, array = ("json_agg", "json_build_array") if is_postgres() else _SQLITE_JSON
+    parts, parameters = [], list[Any]()
+    for _, columns, source, own in queries:
+        row = f"{array}({', '.join(columns)})"
+        parts.append(f"(SELECT CAST({gather}({row}) AS text) FROM {source})")
+        parameters += own
+    texts = first_row(f"SELECT {', '.join(parts)}", *parameters)
+    return [
+        _decoder(each.shape).decode(text or "[]") for each, text in zip(queries, texts, strict=True)
+    ]
 
 
 def select(shape: Any, columns: Iterable[str], source: str, *parameters: Any) -> list[Any]:
-    """The `columns` of `source` (what follows FROM), each row decoded as `shape`."""
-    gather, array = ("json_agg", "json_build_array") if is_postgres() else _SQLITE_JSON
-    sql = f"SELECT CAST({gather}({array}({', '.join(columns)})) AS text) FROM {source}"
-    with connection.cursor() as cursor:
-        cursor.execute(sql, parameters)
-        return _decoder(shape).decode(cursor.fetchone()[0] or "[]")
+    return Query(shape, columns, source, parameters).read()
 
 
 def fetch(model: type[Model], shape: type[R], where: str, *parameters: Any) -> list[R]:
-    source = f"{model._meta.db_table} WHERE {where}"
-    return select(shape, shape.__struct_fields__, source, *parameters)
+    return query(model, shape, where, *parameters).read()
 
 
 def insert(model: type[Model], rows: Sequence[Row], *, replace_on: tuple[str, ...] = ()) -> int:
@@ -68,6 +97,20 @@ def insert(model: type[Model], rows: Sequence[Row], *, replace_on: tuple[str, ..
         return 0
     sql = _insert_sql(is_postgres(), model, rows[0].__struct_fields__, replace_on)
     return execute(sql, as_json(rows))
+
+
+def insert_together(tables: dict[type[Model], Sequence[Row]]) -> bool:
+    """Like `insert` for each table in turn. Returns whether every row was written."""
+    filled = {model: rows for model, rows in tables.items() if rows}
+    if not is_postgres() or len(filled) < 2:
+        return all(insert(model, rows) == len(rows) for model, rows in filled.items())
+    steps = (
+        f"t{at} AS ({_insert_sql(True, model, rows[0].__struct_fields__, ())} RETURNING 1)"
+        for at, (model, rows) in enumerate(filled.items())
+    )
+    counts = (f"(SELECT count(*) FROM t{at})" for at in range(len(filled)))
+    sql = f"WITH {', '.join(steps)} SELECT {', '.join(counts)}"
+    return first_row(sql, *map(as_json, filled.values())) == tuple(map(len, filled.values()))
 
 
 def update(model: type[Model], column: str, values: Sequence[tuple[int, Any]]) -> None:
@@ -85,6 +128,17 @@ def matching(model: type[Model], *columns: str) -> str:
 
 def delete(model: type[Model], where: str, *parameters: Any) -> int:
     return execute(f"DELETE FROM {model._meta.db_table} WHERE {where}", *parameters)
+
+
+def _run(sql: str, parameters: Sequence[Any]) -> Any:
+    database = connections[DEFAULT_DB_ALIAS]
+    if database.connection is None or database.closed_in_transaction:
+        database.ensure_connection()
+    database.validate_no_broken_transaction()
+    if database.vendor == "sqlite":
+        sql = sql.replace("%s", "?")
+    with database.wrap_database_errors:
+        return database.connection.execute(sql, parameters)
 
 
 @cache

@@ -12,8 +12,6 @@ import django
 
 django.setup()
 
-from django.db import connection  # noqa: E402
-from django.test.utils import CaptureQueriesContext  # noqa: E402
 from django.utils import timezone  # noqa: E402
 
 from experiments import clock, jobs  # noqa: E402
@@ -26,6 +24,7 @@ from experiments.fastpath.snapshot import ProjectView, load_plans  # noqa: E402
 from experiments.locks import exclusive, writing  # noqa: E402
 from experiments.models import Assignment, Event, Experiment, Posterior  # noqa: E402
 from experiments.periods import rebalance  # noqa: E402
+from tests.support.inprocess import refusing_writes  # noqa: E402
 
 
 def a_year(key):
@@ -71,13 +70,12 @@ def counting_rate(units=50_000):
 
 def idle_tick():
     times = []
-    with CaptureQueriesContext(connection) as queries:
+    with refusing_writes():
         for _ in range(50):
             started = time.perf_counter()
             jobs.tick()
             times.append(time.perf_counter() - started)
-    writes = sum(not query["sql"].lstrip("(").startswith("SELECT") for query in queries)
-    return {"ms": 1000 * median(times), "writes": writes}
+    return 1000 * median(times)
 
 
 def facts():

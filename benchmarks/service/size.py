@@ -44,7 +44,7 @@ def at_size(subject, unleash, database, empty_ratios, options):
         if name in empty_ratios:
             say(database, f"{name}, full against empty", f"{ratio / empty_ratios[name]:.2f}x")
     tick = json.loads(subject.inside("idle_tick"))
-    say(database, "a tick with nothing to do", f"{tick['ms']:.1f} ms, {tick['writes']} writes")
+    say(database, "a tick with nothing to do, and writes refused", f"{tick:.1f} ms")
     _pages(subject, database)
     facts, started = json.loads(subject.inside("facts")), time.perf_counter()
     subject.installation.run("recount")

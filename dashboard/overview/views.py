@@ -64,7 +64,7 @@ def past(request: ProjectRequest, project: Project) -> HttpResponse:
     context = record | {
         "listing": found,
         "entries": [_past_entry(entry) for entry in found.entries],
-        "base_rate": track_record.base_rate(project.id),
+        "base_rate": track_record.TrackRecord(project.id).base_rate(),
     }
     return render(request, "overview/past.html", context)
 

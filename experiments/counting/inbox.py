@@ -21,10 +21,15 @@ SLICE = 5000
 decode_news = msgspec.json.Decoder(News).decode
 
 
-def post(project_id: int, news: News) -> None:
-    """Call in the transaction that stores the facts."""
+def letter(project_id: int, news: News) -> InboxRow:
+    """Insert it in the transaction that stores the facts."""
     size = len(news.enrolled) + len(news.touched) + sum(map(len, news.events.values()))
-    storage.insert(Inbox, [InboxRow(project_id, clock.now(), size, storage.as_json(news))])
+    return InboxRow(project_id, clock.now(), size, storage.as_json(news))
+
+
+def settle_again(project_id: int, units: Iterable[str]) -> None:
+    """Call in the transaction that changes what these units count for."""
+    storage.insert(Inbox, [letter(project_id, News(touched=sorted(units)))])
 
 
 def count_slice() -> int:

@@ -1,28 +1,35 @@
 """Checks or rebuilds an experiment's tallies from its facts, while the server runs."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import NamedTuple
 
 from experiments import storage
 from experiments.counting import inbox
-from experiments.counting.backfill import assignments_after
+from experiments.counting.backfill import NEXT_ASSIGNMENTS
 from experiments.counting.rules import Rules, load_rules
 from experiments.counting.settlement import (
     Settlement,
     counting_lock,
     due_standings,
-    stored_outcomes,
     stored_standings,
-    with_other_facts,
 )
 from experiments.counting.tallies import Movement, TallyKey, move_tallies, stored_tallies
 from experiments.locks import exclusive, reading, writing
-from experiments.models import Backfill, Experiment, Inbox
+from experiments.models import Assignment, Backfill, Event, Experiment, Inbox, Link, Outcome
 from experiments.people import assignments_of, linked_people
 from experiments.rows import AssignmentRow, InboxRow
 
-_CHUNK = 20_000
+_CHUNK = 100_000
+
+
+class _Exposures(NamedTuple):
+    period_id: int
+    variant_id: int
+    bucket: int | None
+    segments: str
+    units: int
+    last_id: int
 
 
 @dataclass
@@ -74,11 +81,15 @@ def _compare(experiment: Experiment) -> Discrepancies:
         news.exposures = [each for each in news.exposures if each[0] == experiment.id]
 
     movement, after = Movement(), 0
-    while chunk := assignments_after(experiment.id, after, _CHUNK):
-        after = max(assignment.id for assignment in chunk)
-        found.assignments_read += len(chunk)
-        if rest := _add_bare_exposures(experiment.project_id, rules, chunk, movement):
-            found.units |= _compare_chunk(experiment.project_id, rules, rest, waiting, movement)
+    while exposures := _exposures(rules, after):
+        for period_id, variant_id, bucket, segments, units, _ in exposures:
+            found.assignments_read += units
+            if bucket is not None:
+                movement.add_units(rules, period_id, variant_id, bucket, segments, units)
+        until = max(each.last_id for each in exposures)
+        if chunk := _eventful(rules, after, until):
+            found.units |= _compare_chunk(experiment.project_id, rules, chunk, waiting, movement)
+        after = until
     if Backfill.objects.filter(experiment=experiment).exists():
         found.units.clear()
 
@@ -89,33 +100,46 @@ def _compare(experiment: Experiment) -> Discrepancies:
     return found
 
 
-def _add_bare_exposures(
-    project_id: int, rules: Rules, chunk: list[AssignmentRow], movement: Movement
-) -> list[AssignmentRow]:
-    """Most units were exposed and did nothing else. Adds those in bulk, and returns the rest."""
-    if rules.activation_event:
-        return chunk
-    eventful = with_other_facts(project_id, [each.unit for each in chunk]) | rules.pinned
-    with_outcomes = {outcome.assignment_id for outcome in stored_outcomes(chunk)}
-    bare, rest = [], []
-    for each in chunk:
-        if each.exposed_at != each.assigned_at or each.unit in eventful or each.id in with_outcomes:
-            rest.append(each)
-        else:
-            at = each.assigned_at - each.assigned_at % rules.bucket_width
-            bare.append((each.period_id, each.variant_id, at, each.segments))
-    for place, count in Counter(bare).items():
-        movement.add_units(rules, *place, count)
-    return rest
+def _exposures(rules: Rules, after: int) -> list[_Exposures]:
+    """The stored exposures of the next chunk of assignments, summed by the database."""
+    width = rules.bucket_width
+    source = f"""(
+        SELECT period_id, variant_id, exposed_at / {width} * {width} AS bucket, segments,
+            count(*) AS units, max(id) AS last_id
+        FROM {NEXT_ASSIGNMENTS} GROUP BY 1, 2, 3, 4
+    ) AS sums"""
+    return storage.select(
+        _Exposures, _Exposures._fields, source, rules.experiment_id, after, _CHUNK
+    )
+
+
+def _eventful(rules: Rules, after: int, until: int) -> list[AssignmentRow]:
+    """Most units were assigned and did nothing else. These are the rest, in a range of ids."""
+    assignment, event, link, outcome = (
+        model._meta.db_table for model in (Assignment, Event, Link, Outcome)
+    )
+    bare_exposure = "-1" if rules.activation_event else "assigned_at"
+    where = f"""experiment_id = %s AND id > %s AND id <= %s AND (
+        coalesce(exposed_at, -1) <> {bare_exposure}
+        OR {storage.among("unit")}
+        OR EXISTS (SELECT 1 FROM {outcome} WHERE assignment_id = {assignment}.id)
+        OR EXISTS (SELECT 1 FROM {link} WHERE anonymous = {assignment}.unit)
+        OR EXISTS (SELECT 1 FROM {link} WHERE unit = {assignment}.unit)
+        OR EXISTS (SELECT 1 FROM {event} WHERE unit = {assignment}.unit AND {storage.among("name")})
+    )"""
+    listed = map(storage.as_json, (rules.pinned, rules.event_names))
+    return storage.fetch(
+        Assignment, AssignmentRow, where, rules.experiment_id, after, until, *listed
+    )
 
 
 def _compare_chunk(
     project_id: int, rules: Rules, chunk: list[AssignmentRow], waiting: set[str], movement: Movement
 ) -> set[str]:
-    """Adds the chunk's stored standings to `movement`, and returns the units that are wrong."""
+    """Adds the chunk's stored outcomes to `movement`, and returns the units that are wrong."""
     stored = stored_standings(chunk)
     for standing in stored.values():
-        movement.add(rules, standing)
+        movement.add_outcomes(rules, standing)
     people = linked_people(project_id, {assignment.unit for assignment in chunk})
     if people:
         linked = assignments_of(project_id, people, [rules.experiment_id])

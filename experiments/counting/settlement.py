@@ -12,7 +12,7 @@ from experiments.counting.rules import Rules, load_rules
 from experiments.counting.tallies import Movement, move_tallies
 from experiments.locks import exclusive
 from experiments.models import Assignment, Event, Outcome, Results
-from experiments.people import Person, assignments_of, linked_people, links_of
+from experiments.people import Person, links_query, people_and_assignments
 from experiments.rows import AssignmentRow, EventRow, OutcomeRow
 
 _OUTCOME_KEY = ("assignment_id", "metric_id")
@@ -41,7 +41,8 @@ def with_other_facts(project_id: int, units: list[str]) -> set[str]:
     units = sorted(units)
     source = f"{Event._meta.db_table} WHERE {storage.among('unit')} AND project_id = %s"
     found = storage.select(tuple[str], ["unit"], source, storage.as_json(units), project_id)
-    linked = (unit for link in links_of(project_id, units) for unit in (link.unit, link.anonymous))
+    links = links_query(project_id, units).read()
+    linked = (unit for link in links for unit in (link.unit, link.anonymous))
     return {unit for (unit,) in found}.union(linked)
 
 
@@ -96,8 +97,7 @@ class Settlement:
         """Recomputes these units, in every experiment or `only` in some."""
         if not units:
             return
-        people = linked_people(self.project_id, units)
-        assignments = assignments_of(self.project_id, {*units, *people}, only)
+        people, assignments = people_and_assignments(self.project_id, units, only)
         rules = load_rules({assignment.experiment_id for assignment in assignments})
         assignments = [each for each in assignments if each.experiment_id in rules]
         if not assignments:

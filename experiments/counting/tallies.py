@@ -43,12 +43,17 @@ class Movement:
         self._drafted[key][0] += count
 
     def add(self, rules: Rules, standing: Standing, sign: int = 1) -> None:
+        own, at = standing.assignment, standing.exposed_at
+        if at is not None:
+            self.add_units(rules, own.period_id, own.variant_id, at, own.segments, sign)
+            self.add_outcomes(rules, standing, sign)
+
+    def add_outcomes(self, rules: Rules, standing: Standing, sign: int = 1) -> None:
         assignment, exposed_at = standing.assignment, standing.exposed_at
-        if exposed_at is None:
+        if exposed_at is None or not standing.outcomes:
             return
         period_id, variant_id = assignment.period_id, assignment.variant_id
         place = (rules.experiment_id, assignment.segments, rules.bucket(exposed_at))
-        self._drafted[*place, period_id, variant_id, UNITS][0] += sign
         for outcome in standing.outcomes:
             sums = self._drafted[*place, period_id, variant_id, outcome.metric_id]
             if outcome.converted_at is None:

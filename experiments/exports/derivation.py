@@ -6,11 +6,10 @@ from datetime import datetime
 import numpy as np
 
 import bandit
-from experiments import clock
-from experiments.counting.inbox import waiting_since
 from experiments.locks import reading
 from experiments.models import Experiment
 from experiments.results.analysis import analyse
+from experiments.results.backdrop import counted_until
 from experiments.results.document import ResultsDocument, VariantResult
 from experiments.results.tables import Tables
 from experiments.services.definitions import reload
@@ -85,7 +84,7 @@ def derive(experiment: Experiment) -> Derivation:
     with reading():
         experiment = reload(experiment)
         results, tables = analyse(experiment).document, Tables(experiment)
-        closed = tables.closed(experiment.goal, waiting_since() or clock.now())
+        closed = tables.closed(experiment.goal, counted_until())
         starts = list(experiment.periods.values_list("started_at", flat=True))
     by_key = {variant.key: variant for variant in results.variants}
     return Derivation(

@@ -52,7 +52,7 @@ class Query:
     def _chunks(self) -> Iterator[pa.RecordBatch]:
         if is_postgres():
             # With stale statistics the planner would sort the whole table for every chunk.
-            execute("SELECT set_config('enable_sort', 'off', true), set_config('jit', 'off', true)")
+            execute("SELECT set_config('enable_sort', 'off', true)")
         after, following = self.after, f"{_BETWEEN} ORDER BY id LIMIT {CHUNK_ROWS}"
         while len(chunk := self.fetch(following, after, self.until)):
             chunk = chunk.sort_by("id")

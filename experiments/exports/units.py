@@ -4,13 +4,12 @@ import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from experiments import clock
-from experiments.counting.inbox import waiting_since
 from experiments.exports import columns
 from experiments.exports.columns import INTEGER, TEXT
 from experiments.exports.formats import Rows
 from experiments.exports.scan import Query
 from experiments.models import Experiment, Metric
+from experiments.results.backdrop import counted_until
 from experiments.results.tables import Tables
 
 _ASSIGNMENT = {
@@ -55,7 +54,7 @@ def units(experiment: Experiment) -> Rows:
 
 def _first_open_exposure(experiment: Experiment) -> int:
     """As in the results, windows close a whole bucket at a time."""
-    tables, goal, now = Tables(experiment), experiment.goal, waiting_since() or clock.now()
+    tables, goal, now = Tables(experiment), experiment.goal, counted_until()
     return int(tables.bucket[~tables.closed(goal, now)].min(initial=now - goal.window))
 
 

@@ -10,7 +10,7 @@ from experiments.facts.draft import Draft
 from experiments.fastpath.messages import Allocation
 from experiments.fastpath.plans import Plan
 from experiments.fastpath.snapshot import ProjectView
-from experiments.people import Person, assignments_of, linked_people
+from experiments.people import Person, assignments_of, people_and_assignments
 from experiments.rows import NewAssignment
 
 
@@ -41,11 +41,11 @@ def draft_assignments(claims: Sequence[Claim], now: int, draft: Draft) -> list[A
 def _read(project_id: int, claims: list[Claim]) -> tuple[dict[str, Person], _Stored]:
     units = {claim.unit for claim in claims}
     experiment_ids = {claim.plan.id for claim in claims}
-    people = linked_people(project_id, units)
+    people, rows = people_and_assignments(project_id, units, experiment_ids)
     if people:
         layered = {each.plan for each in claims if each.plan.layer_id and each.unit in people}
-        experiment_ids.update(*map(claims[0].project.rivals, layered))
-    rows = assignments_of(project_id, units.union(people), experiment_ids)
+        if rivals := {rival for plan in layered for rival in claims[0].project.rivals(plan)}:
+            rows += assignments_of(project_id, people, rivals)
     return people, {(row.unit, row.experiment_id): row for row in rows}
 
 

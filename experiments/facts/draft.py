@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from experiments import changes, storage
 from experiments.counting import inbox
-from experiments.models import Assignment, Event, EventName, Link
+from experiments.models import Assignment, Event, EventName, Inbox, Link
 from experiments.rows import EventRow, LinkRow, NewAssignment, News
 
 
@@ -36,12 +36,11 @@ class Draft:
             keys = [(each.key, each.name, each.project_id, each.scope) for each in self.displaced]
             matching = storage.matching(Event, "key", "name", "project_id", "scope")
             storage.delete(Event, f"{matching} AND key IS NOT NULL", storage.as_json(keys))
-        tables = (Link, self.links), (Assignment, self.assignments), (Event, self.events)
-        for model, rows in tables:
-            if storage.insert(model, rows) != len(rows):
-                raise Raced
-        for project_id, news in self._news().items():
-            inbox.post(project_id, news)
+        letters = [inbox.letter(project_id, news) for project_id, news in self._news().items()]
+        if not storage.insert_together(
+            {Link: self.links, Assignment: self.assignments, Event: self.events, Inbox: letters}
+        ):
+            raise Raced
         for project_id, units in self.relinked.items():
             changes.publish(project_id, units=units)
 

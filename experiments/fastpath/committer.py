@@ -134,9 +134,9 @@ class Committer:
         batch, self._batch, self._stalled_for = self._batch, [], 0.0
         if len(batch) >= _CROWD and size < _LARGE_COMMIT_ITEMS:
             # Most of a small commit's cost is fixed, and under load these callers are soon back.
-            # Waiting for them, never longer than the commit took, halves the number of commits.
-            self._awaited = len(batch)
-            self._pause = self._loop.call_later(min(seconds, _LONGEST_PAUSE_SECONDS), self._start)
+            # Waiting for them, for at most two commits' time, halves the number of commits.
+            self._awaited, pause = len(batch), min(2 * seconds, _LONGEST_PAUSE_SECONDS)
+            self._pause = self._loop.call_later(pause, self._start)
         else:
             self._start()
         for submission, result in zip(batch, done.result(), strict=True):

@@ -74,7 +74,7 @@ def _set_up_connection(repetitive: bool) -> None:
     if repetitive:
         options |= {"server_side_binding": True, "prepare_threshold": 0}
         # A plan that is made while a table is small is kept while it grows.
-        settings += ["plan_cache_mode=force_generic_plan", "enable_seqscan=off", "jit=off"]
+        settings += ["plan_cache_mode=force_generic_plan", "enable_seqscan=off"]
     options["options"] = " -c ".join([options.get("options", ""), *settings]).strip()
     connection.settings_dict = connection.settings_dict | {"OPTIONS": options}
 

@@ -17,9 +17,9 @@ from experiments.files.events import Conversion
 from experiments.locks import exclusive, writing
 from experiments.models import Event, Project
 from experiments.models.facts import MILLIONTHS
-from experiments.people import assignments_of, linked_people
+from experiments.people import people_and_assignments
 from experiments.problems import Problem
-from experiments.rows import EventRow, News
+from experiments.rows import EventRow
 from experiments.services.audit import audit
 
 SCOPE = "import"
@@ -71,8 +71,8 @@ def check_events(project: Project, conversions: Sequence[Conversion]) -> list[Ev
 def preview(project: Project, conversions: Sequence[Conversion]) -> Preview:
     rows = check_events(project, conversions)
     units = list(dict.fromkeys(row.unit for row in rows))[:_SAMPLED_UNITS]
-    people = linked_people(project.pk, units)
-    assigned = {row.unit for row in assignments_of(project.pk, {*units, *people})}
+    people, assignments = people_and_assignments(project.pk, units)
+    assigned = {row.unit for row in assignments}
     ids = (people[unit].ids if unit in people else [unit] for unit in units)
     by_name = defaultdict(list)
     for row in rows:
@@ -130,4 +130,4 @@ def _take_back(rows: Sequence[EventRow]) -> None:
         units = list({row.unit for row in rows[start : start + SLICE]})
         with writing():
             if storage.delete(Event, where, storage.as_json(units), project_id, SCOPE, received_at):
-                inbox.post(project_id, News(touched=units))
+                inbox.settle_again(project_id, units)

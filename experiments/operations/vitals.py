@@ -80,6 +80,4 @@ def _estimated_rows(model: type[Model]) -> int:
 
 
 def _number(selection: str, *parameters: str) -> int:
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {selection}", parameters)
-        return int(cursor.fetchone()[0])
+    return int(storage.first_row(f"SELECT {selection}", *parameters)[0])

@@ -7,10 +7,10 @@ import numpy as np
 
 import bandit
 from experiments import clock
-from experiments.counting.inbox import waiting_since
 from experiments.counting.rules import PROPAGATION
 from experiments.models import Experiment, Metric
-from experiments.results import health, track_record
+from experiments.results import health
+from experiments.results.backdrop import Backdrop
 from experiments.results.document import MetricResult, ResultsDocument
 from experiments.results.presentation import metric_result, results_document
 from experiments.results.tables import Tables
@@ -27,15 +27,16 @@ class Analysed:
     """When the results could change with no new fact."""
 
 
-def analyse(experiment: Experiment, *, steer: bool = False) -> Analysed:
-    """Read `experiment` within the same `locks.reading()` as this call."""
-    # A window has not closed while facts from inside it may still wait to be counted.
-    now = waiting_since() or clock.now()
-    tables, goal = Tables(experiment), experiment.goal
+def analyse(
+    experiment: Experiment, backdrop: Backdrop | None = None, *, steer: bool = False
+) -> Analysed:
+    """Read `experiment` and `backdrop` within the same `locks.reading()` as this call."""
+    backdrop = backdrop or Backdrop([experiment])
+    tables, goal, now = Tables(experiment), experiment.goal, backdrop.now
     variants, keys = tables.variants, [variant.key for variant in tables.variants]
     counts, metrics = tables.counts(goal), experiment.metrics.all()
-    quiet = health.silence(tables, counts, now)
-    base_rate = track_record.base_rate(experiment.project_id, without=experiment.id)
+    quiet = health.silence(tables, counts, backdrop.goal_last_heard(experiment), now)
+    base_rate = backdrop.base_rate(experiment)
     retired = [variant.retired_at is not None for variant in variants]
     guardrails = _metrics(experiment, Metric.Role.GUARDRAIL)
     flagged = _flagged(experiment, keys) if guardrails else {}
@@ -87,7 +88,7 @@ def analyse(experiment: Experiment, *, steer: bool = False) -> Analysed:
         health=[
             *health.statistical_findings(analysis.health, [v.name for v in variants], goal.event),
             *health.unchecked_guardrails(analysis.verdict, guardrails, closed),
-            *health.intake_findings(experiment, quiet),
+            *health.intake_findings(experiment, quiet, experiment.id in backdrop.filling_in),
         ],
         final=experiment.sealed or (final_at is not None and final_at <= now),
         weights=weights,

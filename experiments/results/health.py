@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import bandit
 from experiments import clock
 from experiments.counting.inbox import waiting_since
-from experiments.models import UNITS, EventName, Experiment, Metric, Results
+from experiments.models import UNITS, Experiment, Metric, Results
 from experiments.results.document import Finding
 from experiments.results.tables import Tables
 
@@ -22,13 +22,11 @@ class Silence:
     look_again_at: int | None = None
 
 
-def silence(tables: Tables, counts: bandit.Counts, now: int) -> Silence:
+def silence(tables: Tables, counts: bandit.Counts, last_heard: int | None, now: int) -> Silence:
     """Whether the goal's events are missing from the whole project while units keep coming."""
     experiment, goal = tables.experiment, tables.experiment.goal
     if experiment.sealed:
         return Silence()
-    names = EventName.objects.filter(project=experiment.project_id, name=goal.event)
-    last_heard = names.values_list("last_received_at", flat=True).first()
     units, conversions = counts.units.sum(), counts.conversions.sum()
     if last_heard is None:
         return Silence(never_heard=bool(units >= _UNITS_WITHOUT_EVENTS))
@@ -86,7 +84,9 @@ def unchecked_guardrails(
                 yield _finding("guardrail_pending", "warning", f"{text}, so harm may still show.")
 
 
-def intake_findings(experiment: Experiment, quiet: Silence) -> Iterator[Finding]:
+def intake_findings(
+    experiment: Experiment, quiet: Silence, is_filling_in: bool
+) -> Iterator[Finding]:
     goal = experiment.goal.event
     if quiet.stopped:
         text = f"{goal} events have stopped while units keep coming. Check the app that sends them."
@@ -94,7 +94,7 @@ def intake_findings(experiment: Experiment, quiet: Silence) -> Iterator[Finding]
     if quiet.never_heard:
         text = f"No {goal} event has ever arrived. Check that the app sends one with that name."
         yield _finding("no_events", "warning", text)
-    if experiment.backfills.exists():
+    if is_filling_in:
         yield _finding("filling_in", "note", "A new metric is being filled in from stored events.")
     if conflicts := experiment.results.conflicts:
         text = f"Linked ids had seen different variants {conflicts:,} times."

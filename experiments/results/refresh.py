@@ -1,48 +1,68 @@
-"""Stores an experiment's latest results, and publishes new weights."""
+"""Stores experiments' latest results, and publishes new weights."""
 
-from collections.abc import Iterator
-from datetime import timedelta
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from bandit import quoted
 from experiments import changes, clock, storage
 from experiments.locks import reading, writing
-from experiments.models import Experiment, Notice, Posterior, Results
+from experiments.models import Experiment, Notice, Results
 from experiments.periods import open_period
 from experiments.results.analysis import Analysed, analyse
+from experiments.results.backdrop import Backdrop
 from experiments.results.document import ResultsDocument
+from experiments.results.history import Histories
 from experiments.services.definitions import with_parts
 
-_HISTORY_POINTS = 150
+_BATCH = 25
+
 _ANNOUNCED_VERDICTS = ("safe_to_ship", "winner", "no_difference")
 
 
-def refresh(experiment_id: int) -> tuple[Experiment, ResultsDocument] | None:
-    """Returns nothing if the experiment changed meanwhile: that change refreshes it again."""
+def batches(experiment_ids: Iterable[int]) -> list[list[int]]:
+    ids = list(experiment_ids)
+    return [ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH)]
+
+
+def refresh(experiment_ids: Collection[int]) -> list[tuple[Experiment, ResultsDocument]]:
+    """Leaves out an experiment that changed meanwhile: that change refreshes it again.
+
+    They share their queries and their commit, so pass many in `batches`.
+    """
     with reading():
-        experiments = with_parts(Experiment.objects.select_related("results"))
-        experiment = experiments.filter(id=experiment_id).first()
-        if experiment is None:
-            return None
-        analysed = analyse(experiment, steer=True)
-    columns = _columns(analysed)
+        chosen = Experiment.objects.filter(id__in=experiment_ids).select_related("results")
+        experiments = list(with_parts(chosen))
+        backdrop = Backdrop(experiments)
+        analyses = {each: analyse(each, backdrop, steer=True) for each in experiments}
+        histories = Histories(experiment_ids)
+    columns = {experiment: _columns(analysed) for experiment, analysed in analyses.items()}
     with writing():
-        unchanged = Experiment.objects.select_for_update(no_key=True).filter(
-            id=experiment_id, version=experiment.version, period=experiment.period
-        )
-        if not unchanged.exists():
-            return None
-        if analysed.new_weights:
-            open_period(experiment, analysed.new_weights)
-        results = Results.objects.filter(experiment=experiment)
-        same_inputs = results.filter(revision=experiment.results.revision)
-        if not same_inputs.update(**columns, due_at=analysed.due_at):
-            results.update(**columns, due_at=clock.now())
-        _extend_history(experiment, analysed.document)
-        _raise_notices(experiment, analysed.document)
-        if analysed.new_weights:
-            changes.publish(experiment.project_id, experiment_id=experiment.id)
-    return experiment, analysed.document
+        revisions = _lock_unchanged(experiments)
+        kept = {each: analyses[each] for each in experiments if each.id in revisions}
+        for experiment, analysed in kept.items():
+            if analysed.new_weights:
+                open_period(experiment, analysed.new_weights)
+            same_inputs = revisions[experiment.id] == experiment.results.revision
+            due_at = analysed.due_at if same_inputs else clock.now()
+            Results.objects.filter(pk=experiment.id).update(**columns[experiment], due_at=due_at)
+        refreshed = [(experiment, analysed.document) for experiment, analysed in kept.items()]
+        histories.extend(refreshed)
+        _raise_notices(refreshed)
+        for experiment, analysed in kept.items():
+            if analysed.new_weights:
+                changes.publish(experiment.project_id, experiment_id=experiment.id)
+    return refreshed
+
+
+def _lock_unchanged(experiments: Sequence[Experiment]) -> dict[int, int]:
+    """The id of each experiment that is still as it was read, to the revision of its inputs."""
+    # Holding some rows while waiting for others could deadlock. What is skipped stays due.
+    lock: dict[str, Any] = {"no_key": True, "skip_locked": len(experiments) > 1}
+    read = {(each.id, each.version, each.period_id) for each in experiments}
+    rows = Experiment.objects.select_for_update(**lock).filter(id__in=[each[0] for each in read])
+    unchanged = [row[0] for row in rows.values_list("id", "version", "period") if row in read]
+    results = Results.objects.select_for_update(**lock).filter(pk__in=unchanged)
+    return dict(results.values_list("pk", "revision"))
 
 
 def _columns(analysed: Analysed) -> dict[str, Any]:
@@ -69,29 +89,14 @@ def _columns(analysed: Analysed) -> dict[str, Any]:
     }
 
 
-def _extend_history(experiment: Experiment, document: ResultsDocument) -> None:
-    """Keeps points about evenly spread over the experiment's life, however long that gets."""
-    if experiment.started_at is None or experiment.results.final:
-        return
-    history = Posterior.objects.filter(experiment=experiment)
-    points = list(history.values_list("id", "at"))
-    gap = max((document.updated_at - experiment.started_at) / _HISTORY_POINTS, timedelta(seconds=1))
-    if points and document.updated_at - points[-1][1] < gap:
-        return
-    variants = {v.key: [v.prob_best, v.weight, v.mean, v.units] for v in document.variants}
-    history.create(experiment=experiment, at=document.updated_at, variants=variants)
-    if len(points) > 2 * _HISTORY_POINTS:
-        kept = {(at - experiment.started_at) // gap: point for point, at in points}.values()
-        history.filter(id__in={point for point, _ in points}.difference(kept)).delete()
-
-
-def _raise_notices(experiment: Experiment, document: ResultsDocument) -> None:
-    if experiment.is_live:
-        notices = [
-            Notice(experiment=experiment, kind=kind, key=key, text=text)
-            for kind, key, text in _news(document)
-        ]
-        Notice.objects.bulk_create(notices, ignore_conflicts=True)
+def _raise_notices(refreshed: Sequence[tuple[Experiment, ResultsDocument]]) -> None:
+    notices = [
+        Notice(experiment=experiment, kind=kind, key=key, text=text)
+        for experiment, document in refreshed
+        if experiment.is_live
+        for kind, key, text in _news(document)
+    ]
+    Notice.objects.bulk_create(notices, ignore_conflicts=True)
 
 
 def _news(document: ResultsDocument) -> Iterator[tuple[str, str, str]]:

@@ -1,5 +1,8 @@
 """An experiment's tallies as the arrays that `bandit` takes."""
 
+from typing import NamedTuple
+
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,7 +10,7 @@ import bandit
 from experiments import clock, storage
 from experiments.counting.rules import PROPAGATION, bucket_width
 from experiments.counting.tallies import SUMS
-from experiments.models import UNITS, Experiment, Metric, Tally, Variant
+from experiments.models import UNITS, Experiment, Metric, Period, Tally, Variant
 from experiments.models.facts import MILLIONTHS
 
 Floats = NDArray[np.float64]
@@ -15,6 +18,13 @@ Flags = NDArray[np.bool_]
 
 _LONGEST_DAY = 25 * clock.HOUR
 _KEYS = ("segment_id", "bucket", "period_id", "variant_id", "metric_id")
+_PERIOD = ("number", "id", "CAST(weights AS text)")
+
+
+class _Period(NamedTuple):
+    number: int
+    id: int
+    weights: str
 
 
 class Tables:
@@ -26,21 +36,25 @@ class Tables:
     def __init__(self, experiment: Experiment, *, by_segment: bool = False) -> None:
         self.experiment = experiment
         self.variants: list[Variant] = sorted(experiment.variants.all(), key=lambda v: v.number)
-        periods = list(experiment.periods.values_list("id", "weights"))
+        columns = [*_KEYS, *(f"CAST({name} AS double precision)" for name in SUMS)]
+        own = "WHERE experiment_id = %s"
+        tallies = f"{Tally._meta.db_table} {own} AND segment_id {'>' if by_segment else '='} 0"
+        periods, rows = storage.read_together(
+            storage.Query(_Period, _PERIOD, f"{Period._meta.db_table} {own}", [experiment.id]),
+            storage.Query(list[float], columns, tallies, [experiment.id]),
+        )
+        periods.sort()
+        shares = [msgspec.json.decode(period.weights) for period in periods]
         self.period_weights: Floats = np.array(
-            [[weights.get(each.key, 0) for each in self.variants] for _, weights in periods], float
+            [[weights.get(each.key, 0) for each in self.variants] for weights in shares], float
         ).reshape(-1, len(self.variants))
 
-        columns = [*_KEYS, *(f"CAST({name} AS double precision)" for name in SUMS)]
-        which = "segment_id > 0" if by_segment else "segment_id = 0"
-        source = f"{Tally._meta.db_table} WHERE experiment_id = %s AND {which}"
-        rows = storage.select(list[float], columns, source, experiment.id)
         table = np.array(rows, float).reshape(-1, len(columns))
         self.segment, self.bucket, period, variant, self.metric = table[:, :5].astype(np.int64).T
         self.sums: Floats = table[:, 5:]
         # An erased unit can leave a tally before it has entered it.
         self.sums[:, 0] = np.maximum(self.sums[:, 0], 0)
-        self.row = _indexes(period, [period_id for period_id, _ in periods])
+        self.row = _indexes(period, [each.id for each in periods])
         self.column = _indexes(variant, [each.id for each in self.variants])
 
     def counts(self, metric: Metric, chosen: Flags | bool = True) -> bandit.Counts:

@@ -17,10 +17,15 @@ def finished(project_id: int) -> QuerySet[Results]:
     ).exclude(verdict__in=["collecting", "unhealthy"])
 
 
-def base_rate(project_id: int, *, without: int = 0) -> bandit.BaseRate:
-    others = finished(project_id).exclude(experiment=without).order_by("experiment")
-    rows = others.values_list("challenger_won", "lifts")
-    return _learn(tuple(bandit.Finished(won, tuple(map(tuple, lifts))) for won, lifts in rows))
+class TrackRecord:
+    def __init__(self, project_id: int) -> None:
+        rows = finished(project_id).order_by("pk").values_list("pk", "challenger_won", "lifts")
+        self._finished = {
+            id: bandit.Finished(won, tuple(map(tuple, lifts))) for id, won, lifts in rows
+        }
+
+    def base_rate(self, *, without: int = 0) -> bandit.BaseRate:
+        return _learn(tuple(each for id, each in self._finished.items() if id != without))
 
 
 @lru_cache(maxsize=64)

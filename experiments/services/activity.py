@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from experiments import clock, storage
 from experiments.models import Assignment, Event, Experiment
-from experiments.people import Person, assignments_of, linked_people
+from experiments.people import Person, people_and_assignments
 from experiments.rows import EventRow
 from experiments.services.explain import REASONS, seen_event
 
@@ -64,8 +64,7 @@ def _events(experiment: Experiment, limit: int) -> list[Call]:
     parameters = _EVENTS_SEARCHED, experiment.project_id, limit
     events = storage.select(EventRow, EventRow.__struct_fields__, source, *parameters)
     units = {event.unit for event in events}
-    people = linked_people(experiment.project_id, units)
-    rows = assignments_of(experiment.project_id, units.union(people), [experiment.id])
+    people, rows = people_and_assignments(experiment.project_id, units, [experiment.id])
     metrics = {metric.event: metric for metric in reversed(list(experiment.metrics.all()))}
     calls = []
     for event in events:

@@ -11,7 +11,6 @@ from experiments.locks import hold_until_commit, writing
 from experiments.models import Backfill, Experiment, Project, Results
 from experiments.periods import rebalance
 from experiments.problems import Conflict, Problem
-from experiments.rows import News
 from experiments.services import lifecycle
 from experiments.services.audit import audit, differences
 from experiments.services.definitions import describe, reload, store
@@ -170,7 +169,7 @@ def _apply(revision: Revision, old: Definition, new: Definition) -> dict[str, li
     if metrics_changed:
         Backfill.objects.create(experiment=experiment)
     if repinned := set(old.pins) ^ set(new.pins):
-        inbox.post(experiment.project_id, News(touched=sorted(repinned)))
+        inbox.settle_again(experiment.project_id, repinned)
     if experiment.is_live and _split(old) != _split(new):
         rebalance(experiment)
     return changed

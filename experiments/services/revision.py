@@ -57,8 +57,7 @@ def announce(experiment: Experiment) -> None:
 
 
 def _show_at_once(experiment_id: int) -> None:
-    refreshed = refresh(experiment_id)
-    if refreshed and refreshed[0].status == Experiment.Status.RUNNING:
+    if any(each.status == Experiment.Status.RUNNING for each, _ in refresh([experiment_id])):
         # Only the worker acts on a verdict, and the edit may have asked it to.
         with writing():
             changes.mark_results_due([experiment_id])

@@ -2,14 +2,16 @@ from datetime import UTC, date, datetime
 
 import pytest
 from django.core.management import CommandError, call_command
-from django.db import connection
+from django.db import DatabaseError
 from django.db.models import F
-from django.test.utils import CaptureQueriesContext
 
 from experiments import clock, jobs, limits
+from experiments.counting import inbox, recount
 from experiments.fastpath.cache import UnitCache
-from experiments.models import UNITS, Experiment, Outcome, Segment, Tally
+from experiments.models import UNITS, Assignment, Event, Experiment, Inbox, Outcome, Segment, Tally
+from experiments.results import refresh
 from experiments.results.reading import daily
+from tests.support.inprocess import refusing_writes
 
 
 def travel(monkeypatch, moment):
@@ -31,9 +33,46 @@ def test_a_tick_with_nothing_to_do_writes_nothing(api):
     api.create()
     api.allocate("u")
     api.run_jobs()
-    with CaptureQueriesContext(connection) as queries:
+    with refusing_writes():
         jobs.tick()
-    assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
+
+    api.allocate("v")
+    with refusing_writes(), pytest.raises(DatabaseError, match=r"read.?only"):
+        jobs.tick()
+
+
+def test_experiments_analysed_together_keep_their_own_figures(api):
+    for number in range(1, 31):
+        api.create(f"e{number}")
+    requests = [{"experiment": f"e{n}", "unit": unit} for n in range(1, 31) for unit in range(n)]
+    api.post("/allocate/batch", {"requests": requests})
+    api.track_all(range(0, 30, 2))
+    assert [api.totals(f"e{n}") for n in range(1, 31)] == [(n, (n + 1) // 2) for n in range(1, 31)]
+
+
+def test_an_experiment_that_cannot_be_analysed_holds_up_no_other(api, caplog):
+    for key in ("first", "broken", "last"):
+        api.create(key)
+        api.allocate("u", key)
+    Experiment.objects.filter(key="broken").update(prior={"alpha": -1})
+    assert [api.totals(key)[0] for key in ("first", "broken", "last")] == [1, 0, 1]
+    assert caplog.text.count("could not be analysed") == 1
+
+
+def test_facts_counted_during_an_analysis_are_analysed_next(api, monkeypatch):
+    api.create()
+    api.run_jobs()
+    columns = refresh._columns
+
+    def count_meanwhile(analysed):
+        monkeypatch.undo()
+        api.allocate("u")
+        inbox.count_waiting()
+        return columns(analysed)
+
+    monkeypatch.setattr(refresh, "_columns", count_meanwhile)
+    refresh.refresh([Experiment.objects.get().id])
+    assert api.totals() == (1, 0)
 
 
 @pytest.mark.parametrize(
@@ -43,9 +82,11 @@ def test_a_tick_with_nothing_to_do_writes_nothing(api):
         lambda: Tally.objects.all().delete(),
         lambda: Outcome.objects.all().delete(),
         lambda: Outcome.objects.update(value=5),
+        lambda: Assignment.objects.filter(unit="19").update(exposed_at=None),
     ],
 )
-def test_recount_finds_and_repairs_damage(api, damage):
+def test_recount_finds_and_repairs_damage(api, damage, monkeypatch):
+    monkeypatch.setattr(recount, "_CHUNK", 7)
     api.create(segments=["country"])
     api.allocate_all(range(20), attributes={"country": "DE"})
     api.track_all(range(5))
@@ -56,6 +97,29 @@ def test_recount_finds_and_repairs_damage(api, damage):
     call_command("recount")
     call_command("recount", "--check")
     assert api.counts() == counts
+
+
+@pytest.mark.parametrize(
+    ("options", "change", "totals"),
+    [
+        ({}, lambda api: api.track(1, "purchase"), (4, 2)),
+        ({}, lambda api: api.identify(1, 2), (3, 1)),
+        ({}, lambda api: (api.track("device", "purchase"), api.identify(1, "device")), (4, 2)),
+        ({}, lambda api: (api.track("user", "purchase"), api.identify("user", 1)), (4, 2)),
+        ({}, lambda api: Event.objects.all().delete(), (4, 0)),
+        ({}, lambda api: Experiment.objects.update(pins={"1": "b"}), (3, 1)),
+        ({"activation_event": "saw"}, lambda api: api.track(1, "saw"), (1, 0)),
+    ],
+)
+def test_recount_finds_facts_that_were_never_counted(api, options, change, totals):
+    api.create(**options)
+    api.allocate_all(range(4))
+    api.track(0, "purchase")
+    api.run_jobs()
+    change(api)
+    Inbox.objects.all().delete()
+    call_command("recount")
+    assert api.totals() == totals
 
 
 def test_facts_that_still_wait_are_no_difference(api):

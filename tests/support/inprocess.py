@@ -2,11 +2,12 @@
 
 import asyncio
 import threading
+from contextlib import contextmanager
 
 import httpx
 from django.core.asgi import get_asgi_application
 
-from experiments import jobs
+from experiments import jobs, storage
 from experiments.counting.recount import recount
 from experiments.fastpath.app import FastPath
 from experiments.models import Experiment
@@ -69,6 +70,17 @@ class LocalApi(Api):
     def results(self, key="checkout"):
         self.run_jobs()
         return super().results(key)
+
+
+@contextmanager
+def refusing_writes():
+    """The database itself fails any write of this thread's."""
+    switch = "SET default_transaction_read_only" if storage.is_postgres() else "PRAGMA query_only"
+    storage.execute(f"{switch} = on")
+    try:
+        yield
+    finally:
+        storage.execute(f"{switch} = off")
 
 
 def assert_recount_agrees():

@@ -7,7 +7,7 @@ from experiments.counting import inbox
 from experiments.counting.recount import recount
 from experiments.management.base import OddsonCommand, find_project, migrate
 from experiments.models import Experiment
-from experiments.results.refresh import refresh
+from experiments.results.refresh import batches, refresh
 
 
 class Command(OddsonCommand):
@@ -36,8 +36,9 @@ class Command(OddsonCommand):
                     f"{experiment.project.key}/{experiment.key}: {len(found.tallies):,} tallies "
                     f"and {len(found.units):,} units {'differ' if check else 'were corrected'}."
                 )
-            if not check:
-                refresh(experiment.id)
+        if not check:
+            for batch in batches(experiments.values_list("id", flat=True)):
+                refresh(batch)
         if check and differing:
             raise CommandError("The tallies differ from the facts. `oddson recount` rebuilds them.")
         self.stdout.write(f"The tallies agree with the facts ({assignments:,} assignments).")

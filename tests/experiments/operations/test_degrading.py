@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from types import SimpleNamespace
 
 import pytest
 from django.db import OperationalError, connection
@@ -88,12 +89,15 @@ def test_a_connection_that_died_while_idle_costs_no_request(api):
     api.allocate("first")
     thread = api.application.app.core._committer._thread
 
-    def fail_once(execute, *arguments):
-        connection.execute_wrappers.clear()
+    def fail(*arguments):
         raise OperationalError("server closed the connection unexpectedly")
 
+    def die():
+        connection.connection.close()
+        connection.connection = SimpleNamespace(execute=fail, close=lambda: None, closed=True)
+
     async def break_connection():
-        await thread.run(lambda: connection.execute_wrappers.append(fail_once))
+        await thread.run(die)
 
     api.application.run(break_connection())
     assert api.allocate("second")["reason"] == "assigned"
