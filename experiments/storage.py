@@ -49,6 +49,12 @@ def first_row(sql: str, *parameters: Any) -> tuple[Any, ...]:
     return tuple(_run(sql, parameters).fetchone())
 
 
+def page_by_index() -> None:
+    """Call in a transaction. With stale statistics, PostgreSQL would sort a table for each page."""
+    if is_postgres():
+        execute("SET LOCAL enable_sort = off")
+
+
 class Query(NamedTuple, Generic[T]):
     """The `columns` of `source` (what follows FROM), each row to be decoded as `shape`."""
 

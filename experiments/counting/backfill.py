@@ -4,7 +4,7 @@ from experiments import storage
 from experiments.changes import mark_results_due
 from experiments.counting.inbox import SLICE
 from experiments.counting.settlement import Settlement, counting_lock
-from experiments.locks import writing
+from experiments.locks import reading, writing
 from experiments.models import Assignment, Backfill
 
 NEXT_ASSIGNMENTS = (
@@ -21,7 +21,9 @@ def backfill_slice() -> bool:
         if backfill is None:
             return False
         place = backfill.experiment_id, backfill.after, SLICE
-        units = dict(storage.select(tuple[int, str], ["id", "unit"], NEXT_ASSIGNMENTS, *place))
+        with reading():
+            storage.page_by_index()
+            units = dict(storage.select(tuple[int, str], ["id", "unit"], NEXT_ASSIGNMENTS, *place))
         settlement = Settlement(backfill.experiment.project_id)
         settlement.settle(set(units.values()), [backfill.experiment_id])
         with writing():

@@ -20,7 +20,7 @@ from experiments.models import Assignment, Backfill, Event, Experiment, Inbox, L
 from experiments.people import assignments_of, linked_people
 from experiments.rows import AssignmentRow, InboxRow
 
-_CHUNK = 100_000
+_CHUNK = 50_000
 
 
 class _Exposures(NamedTuple):
@@ -81,6 +81,7 @@ def _compare(experiment: Experiment) -> Discrepancies:
         news.exposures = [each for each in news.exposures if each[0] == experiment.id]
 
     movement, after = Movement(), 0
+    storage.page_by_index()
     while exposures := _exposures(rules, after):
         for period_id, variant_id, bucket, segments, units, _ in exposures:
             found.assignments_read += units

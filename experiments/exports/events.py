@@ -7,7 +7,7 @@ import pyarrow as pa
 from experiments import storage
 from experiments.exports.columns import FLAG, INTEGER, TEXT, Lookup, amounts, local_dates, moments
 from experiments.exports.formats import Rows
-from experiments.exports.scan import Query
+from experiments.exports.scan import Scan
 from experiments.models import Experiment, Project
 
 _STORED = {
@@ -44,7 +44,7 @@ _WITH_COUNTED_UNIT = f"""(
 
 def project_events(project: Project, after: int, until: int) -> Rows:
     source = "experiments_event WHERE project_id = %s"
-    return _rows(project, Query(_STORED, source, (project.pk,), after, until))
+    return _rows(project, Scan(_STORED, source, (project.pk,), after, until))
 
 
 def experiment_events(experiment: Experiment) -> Rows:
@@ -56,7 +56,7 @@ def experiment_events(experiment: Experiment) -> Rows:
     )
     own, project = (experiment.pk, experiment.pk), experiment.project
     parameters = (*own, project.pk, *own, storage.as_json(names))
-    return _rows(project, Query({**_STORED, "counted_unit": TEXT}, source, parameters))
+    return _rows(project, Scan({**_STORED, "counted_unit": TEXT}, source, parameters))
 
 
 def experiment_keys(project: Project) -> Lookup:
@@ -64,13 +64,13 @@ def experiment_keys(project: Project) -> Lookup:
     return Lookup(keys, TEXT)
 
 
-def _rows(project: Project, query: Query) -> Rows:
+def _rows(project: Project, scan: Scan) -> Rows:
     experiment, zone = experiment_keys(project), project.time_zone
 
     def shape(chunk: pa.RecordBatch) -> dict[str, pa.Array]:
         return {
             "sequence": chunk["id"],
-            **{name: chunk[name] for name in ("unit", "counted_unit") if name in query.columns},
+            **{name: chunk[name] for name in ("unit", "counted_unit") if name in scan.columns},
             "event": chunk["name"],
             "value": amounts(chunk["value"]),
             "occurred_at": moments(chunk["occurred_at"]),
@@ -84,4 +84,4 @@ def _rows(project: Project, query: Query) -> Rows:
             "client_timed": chunk["client_timed"],
         }
 
-    return query.rows("events", shape)
+    return scan.rows("events", shape)

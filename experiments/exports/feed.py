@@ -14,7 +14,7 @@ from django.db.models import Max, Model
 from experiments.exports.columns import INTEGER, MOMENT, TEXT, Draws, moments
 from experiments.exports.events import experiment_keys, project_events
 from experiments.exports.formats import Rows
-from experiments.exports.scan import Query
+from experiments.exports.scan import Scan
 from experiments.models import (
     Assignment,
     AuditEntry,
@@ -108,7 +108,7 @@ def _assignments(project: Project, after: int, until: int) -> Rows:
         list(Period.objects.filter(experiment__project=project).only("number", "weights")),
     )
     source = "experiments_assignment WHERE project_id = %s"
-    return Query(stored, source, (project.pk,), after, until).rows(
+    return Scan(stored, source, (project.pk,), after, until).rows(
         "assignments",
         lambda chunk: {
             "sequence": chunk["id"],
@@ -130,7 +130,7 @@ def _plain(name: str, model: type[Model], *texts: str, at: str) -> "_Source":
         return {"sequence": chunk["id"], **{t: chunk[t] for t in texts}, at: moments(chunk[at])}
 
     def rows(project: Project, after: int, until: int) -> Rows:
-        return Query(stored, source, (project.pk,), after, until).rows(name, shape)
+        return Scan(stored, source, (project.pk,), after, until).rows(name, shape)
 
     return model, rows
 

@@ -14,7 +14,7 @@ from django.db import connection
 
 from experiments.exports.columns import TEXT
 from experiments.exports.formats import Rows
-from experiments.storage import execute, is_postgres
+from experiments.storage import is_postgres, page_by_index
 
 CHUNK_ROWS = 50_000
 _BETWEEN = "AND id > %s AND id <= %s"
@@ -23,7 +23,7 @@ Shape = Callable[[pa.RecordBatch], dict[str, pa.Array]]
 
 
 @dataclass(frozen=True)
-class Query:
+class Scan:
     columns: Mapping[str, pa.DataType]
     source: str
     """What follows FROM. It ends in a WHERE clause."""
@@ -50,9 +50,7 @@ class Query:
         return self._parse(text or "")
 
     def _chunks(self) -> Iterator[pa.RecordBatch]:
-        if is_postgres():
-            # With stale statistics the planner would sort the whole table for every chunk.
-            execute("SELECT set_config('enable_sort', 'off', true)")
+        page_by_index()
         after, following = self.after, f"{_BETWEEN} ORDER BY id LIMIT {CHUNK_ROWS}"
         while len(chunk := self.fetch(following, after, self.until)):
             chunk = chunk.sort_by("id")

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from experiments.exports import columns
 from experiments.exports.columns import INTEGER, TEXT
 from experiments.exports.formats import Rows
-from experiments.exports.scan import Query
+from experiments.exports.scan import Scan
 from experiments.models import Experiment, Metric
 from experiments.results.backdrop import counted_until
 from experiments.results.tables import Tables
@@ -49,7 +49,7 @@ def units(experiment: Experiment) -> Rows:
 
     stored = _ASSIGNMENT | ({"segments": TEXT} if experiment.segments else {})
     source = "experiments_assignment WHERE experiment_id = %s AND exposed_at IS NOT NULL"
-    return Query(stored, source, (experiment.pk,)).rows("units", shape)
+    return Scan(stored, source, (experiment.pk,)).rows("units", shape)
 
 
 def _first_open_exposure(experiment: Experiment) -> int:
@@ -79,7 +79,7 @@ class _Outcomes:
             f" AND metric_id IN ({metric_ids})"
         )
         span = (ids[0].as_py(), ids[-1].as_py()) if len(ids) else (1, 0)
-        self._ids, self._stored = ids, Query(_OUTCOME, source, span).fetch()
+        self._ids, self._stored = ids, Scan(_OUTCOME, source, span).fetch()
 
     def of(self, metric: Metric) -> pa.RecordBatch:
         """A row for each assignment, of nulls where it has no outcome."""
