@@ -1,5 +1,6 @@
 -- wrk ... -- METHOD PATH KEY BODY EXPECTED COUNT SEED KNOWN
--- In PATH and BODY, @new becomes an id never sent before, and @known one of the first KNOWN units.
+-- In PATH and BODY, @new becomes an id never sent before, @known one of the first KNOWN units,
+-- and @number a number below KNOWN.
 -- A good reply has status 200 and holds EXPECTED exactly COUNT times.
 local threads = {}
 local method, path, headers, body, expected, count, seed, known
@@ -21,6 +22,9 @@ end
 local function id(kind)
   if kind == "known" then
     return string.format("%d", math.random(known) * 48271 % 2147483647)
+  end
+  if kind == "number" then
+    return string.format("%d", math.random(known) - 1)
   end
   sent = sent + 1
   return string.format("%d-%d-%d", math.random(2147483647), seed, sent)

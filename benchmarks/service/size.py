@@ -15,15 +15,16 @@ from benchmarks.service.load import known_unit
 from benchmarks.service.subject import VARIANTS
 
 EXPERIMENTS = 500
+_AT_SIZE = ("new units", "single events", "batches of 100 allocations", "batches of 100 events")
 
 
 def say(database, what, figure):
     print(f"- {database}, {what}: {figure}", flush=True)
 
 
-def jobs_under_load(subject, database, seconds):
+def jobs_under_load(subject, database, seconds, work=works.NEW_UNITS):
     with ThreadPoolExecutor(1) as pool:
-        running, lags = pool.submit(subject.run, works.NEW_UNITS, seconds), []
+        running, lags = pool.submit(subject.run, work, seconds), []
         while not running.done():
             lags.append(subject.lag())
     load = f"{seconds} s at the peak of {running.result().rate:,.0f} new units a second"
@@ -37,12 +38,20 @@ def counting(subject, database):
 
 
 def at_size(subject, unleash, database, empty_ratios, options):
+    others = _add_experiments(subject)
     _fill(subject, database, options.units)
-    chosen = {name: works.WORKS[name] for name in ("new units", "single events")}
+    chosen = {name: works.WORKS[name] for name in _AT_SIZE}
     chosen["returning units, not cached"] = replace(works.RETURNING, known=options.units)
     for name, ratio in compare(subject, unleash, f"{database}, full", chosen, options).items():
         if name in empty_ratios:
             say(database, f"{name}, full against empty", f"{ratio / empty_ratios[name]:.2f}x")
+    if options.peak_seconds:
+        spread = {"experiment": "other-@number", "unit": "@new"}
+        everywhere = replace(works.NEW_UNITS, body=spread, known=others)
+        jobs_under_load(
+            subject, f"{database}, {others} busy experiments", options.peak_seconds // 2, everywhere
+        )
+        subject.lag()
     tick = json.loads(subject.inside("idle_tick"))
     say(database, "a tick with nothing to do, and writes refused", f"{tick:.1f} ms")
     _pages(subject, database)
@@ -75,12 +84,19 @@ def start_up(installation):
     )
 
 
-def _fill(subject, database, units):
+def _add_experiments(subject):
+    """Returns how many are called other-0, other-1 and so on."""
     api = subject.api
-    for number in range(EXPERIMENTS - api.get("/experiments")["count"] - 1):
+    others = EXPERIMENTS - api.get("/experiments")["count"] - 1
+    for number in range(others):
         api.create(f"other-{number}", VARIANTS)
     api.create("year", VARIANTS)
     subject.inside("a_year", "year")
+    return others
+
+
+def _fill(subject, database, units):
+    api = subject.api
 
     def enrol(batch):
         """Returns how many had to be sent again."""
