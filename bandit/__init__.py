@@ -26,7 +26,7 @@ from bandit.priors import Prior
 from bandit.segmentation import Segment, segments
 from bandit.traffic import should_open_period
 from bandit.verdicts import Evidence, Reason, Status, Thresholds, Verdict
-from bandit.wording import quoted, summarize
+from bandit.wording import percent, quoted, summarize
 
 __all__ = [
     "Analysis",
@@ -58,6 +58,7 @@ __all__ = [
     "curves",
     "estimate",
     "expected_loss",
+    "percent",
     "prob_best",
     "prob_best_and_loss",
     "quoted",

@@ -25,12 +25,7 @@ from bandit.guardrails import Guardrail, GuardrailFinding, check_guardrails
 from bandit.health import Health, enrolled_blind, prior_decides, sample_ratio
 from bandit.judge import Judge
 from bandit.priors import UNIFORM, Prior
-from bandit.verdicts import (
-    Thresholds,
-    Verdict,
-    contest,
-    evidence,
-)
+from bandit.verdicts import Thresholds, Verdict, contest, evidence
 
 DEFAULT_THRESHOLDS = Thresholds()
 

@@ -103,6 +103,5 @@ def _explain(log_lift: Floats, error: Floats, spread: float) -> tuple[Floats, Fl
     """For each size of effect: the log likelihood, and the share of a lift that is real."""
     signal = (EFFECTS[:, :1] * spread) ** 2
     variance = signal + error**2
-    return np.log(
-        EFFECTS[:, 1:] / np.sqrt(variance)
-    ) - log_lift**2 / variance / 2, signal / variance
+    log_likelihood = np.log(EFFECTS[:, 1:] / np.sqrt(variance)) - log_lift**2 / variance / 2
+    return log_likelihood, signal / variance

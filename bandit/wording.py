@@ -53,14 +53,14 @@ def _claim(analysis: Analysis, names: Sequence[str], goal: str) -> str:
     if verdict.status == "no_difference":
         return (
             f"No variant differs from {leader} by more than "
-            f"{_percent(evidence.difference or 0)} on {goal}. Choose on other grounds."
+            f"{percent(evidence.difference or 0)} on {goal}. Choose on other grounds."
         )
     lift = analysis.lift[evidence.leader]
-    change = "" if lift is None else f"{_percent(lift.shrunken, signed=True)} against {names[0]}"
+    change = "" if lift is None else f"{percent(lift.shrunken, signed=True)} against {names[0]}"
     if verdict.status == "winner":
         expect = change and f" Expect about {change}."
         return f"{leader} is the winner: it is proven better on {goal} than every rival.{expect}"
-    risk = "under 0.01%" if evidence.risk < 1e-4 else f"about {_percent(evidence.risk)}"
+    risk = "under 0.01%" if evidence.risk < 1e-4 else f"about {percent(evidence.risk)}"
     guess = change and f" (best guess: {change})"
     return (
         f"{leader} is safe to ship: the expected cost of choosing it now is {risk} on {goal}. "
@@ -68,7 +68,8 @@ def _claim(analysis: Analysis, names: Sequence[str], goal: str) -> str:
     )
 
 
-def _percent(share: float, *, signed: bool = False) -> str:
+def percent(share: float, *, signed: bool = False) -> str:
+    """With about two significant digits."""
     size = abs(share)
     digits = 0 if size >= 0.095 else 1 if size >= 0.0095 else 2
     return f"{share:{'+' if signed else ''}.{digits}%}"

@@ -1,6 +1,7 @@
-"""Form fields that take numbers as people type them."""
+"""Form fields that take numbers and times as people type them."""
 
 import re
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -90,3 +91,11 @@ class CountField(NumberField):
 
     def _plain(self, text: str) -> str:
         return re.sub(r"\D", "", text) if _GROUPED.fullmatch(text) else text.replace(",", ".")
+
+
+class MomentField(forms.DateTimeField):
+    widget = forms.DateTimeInput({"type": "datetime-local"}, format="%Y-%m-%dT%H:%M")
+
+    def has_changed(self, initial: datetime | None, data: Any) -> bool:
+        """The input shows no seconds, which the API may have set."""
+        return super().has_changed(initial and initial.replace(second=0, microsecond=0), data)

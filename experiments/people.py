@@ -53,6 +53,11 @@ def linked_people(project_id: int, units: Collection[str]) -> dict[str, Person]:
     return _people(project_id, units, links_query(project_id, units).read())
 
 
+def ids_of(project_id: int, unit: str) -> list[str]:
+    """All the ids of the person behind `unit`."""
+    return linked_people(project_id, [unit]).get(unit, Person(unit)).ids
+
+
 def people_and_assignments(
     project_id: int, units: Collection[str], experiment_ids: Collection[int] | None = None
 ) -> tuple[dict[str, Person], list[AssignmentRow]]:

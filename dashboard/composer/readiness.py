@@ -7,7 +7,7 @@ from typing import Literal
 
 from django.utils import timezone
 
-from dashboard.results.figures import quoted
+from bandit import quoted
 from experiments.models import Assignment, Experiment, Metric, Scope
 from experiments.services.explain import REASONS
 

@@ -6,18 +6,13 @@ from django import forms
 
 from dashboard.composer.inputs import NamesField, PinsField, TextField
 from dashboard.composer.parts import Part, key_from, text_area, text_input
-from dashboard.fields import CountField, NumberField, PercentField
+from dashboard.fields import CountField, MomentField, NumberField, PercentField
 
 MODES = {
     "earn": "Moves traffic to the leader quickly, and loses the fewest conversions.",
     "learn": "Keeps the two best in a close race, to prove a winner and measure its lift.",
     "fixed": "A classic A/B test: the split never moves.",
 }
-
-
-def _moment(label: str) -> forms.DateTimeField:
-    widget = forms.DateTimeInput({"type": "datetime-local"}, format="%Y-%m-%dT%H:%M")
-    return forms.DateTimeField(label=label, required=False, widget=widget)
 
 
 class SettingsPart(Part):
@@ -74,8 +69,8 @@ class SettingsPart(Part):
         help_text="Left empty: 7, or 0 when the window is an hour or less.",
         widget=text_input("Automatic"),
     )
-    starts_at = _moment("Start by itself at")
-    ends_at = _moment("End by itself at")
+    starts_at = MomentField(label="Start by itself at", required=False)
+    ends_at = MomentField(label="End by itself at", required=False)
     at_end = forms.ChoiceField(
         label="At that end", choices={"stop": "Stop", "ship_leader": "Ship the leader"}
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpResponse, QueryDict
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.text import Truncator, get_text_list
 from django.views.decorators.http import require_http_methods
@@ -15,6 +15,7 @@ from dashboard.access import ProjectRequest, Role, actor, experiment_view, proje
 from dashboard.composer import faults, previews
 from dashboard.composer.planner import PlanForm
 from dashboard.composer.sheet import Sheet, defaults, dumped
+from dashboard.forms import posted
 from experiments import limits
 from experiments.models import Experiment, Project
 from experiments.problems import Problem
@@ -33,14 +34,14 @@ class TargetForm(forms.Form):
     )
 
     def __init__(self, request: ProjectRequest) -> None:
-        super().__init__(_posted(request), initial={"project": request.project.key})
+        super().__init__(posted(request), initial={"project": request.project.key})
         self.fields["project"].queryset = projects_of(request.user, Role.EDITOR)  # type: ignore[attr-defined]
 
 
 @project_view(Role.EDITOR)
 @_form_page
 def create(request: ProjectRequest, project: Project) -> HttpResponse:
-    sheet = Sheet(defaults() | {"owner": actor(request)[: limits.NAME_LENGTH]}, _posted(request))
+    sheet = Sheet(defaults() | {"owner": actor(request)[: limits.NAME_LENGTH]}, posted(request))
     if request.method == "POST" and (created := _create(request, project, sheet)):
         return created
     return _page(request, "composer/create.html", sheet)
@@ -51,7 +52,7 @@ def create(request: ProjectRequest, project: Project) -> HttpResponse:
 def duplicate(request: ProjectRequest, experiment: Experiment) -> HttpResponse:
     name = Truncator(experiment.name).chars(limits.NAME_LENGTH - 10)
     copy = dumped(editing.copy_of(experiment))
-    sheet = Sheet(copy | {"key": _free_key(experiment), "name": f"{name} (copy)"}, _posted(request))
+    sheet = Sheet(copy | {"key": _free_key(experiment), "name": f"{name} (copy)"}, posted(request))
     target = TargetForm(request)
     if target.is_valid() and (created := _create(request, target.cleaned_data["project"], sheet)):
         return created
@@ -66,7 +67,7 @@ def edit(request: ProjectRequest, experiment: Experiment) -> HttpResponse:
     has_started = experiment.status != Experiment.Status.DRAFT
     if has_started:
         frozen.setdefault("starts_at", "has no effect after the start")
-    sheet = Sheet(start, _posted(request), frozen)
+    sheet = Sheet(start, posted(request), frozen)
     stored = Sheet(start, None, frozen).prints()
     seen = {name: request.POST.get(f"seen-{name}", each) for name, each in stored.items()}
     version = experiment.version
@@ -105,10 +106,6 @@ def edit(request: ProjectRequest, experiment: Experiment) -> HttpResponse:
         version=version,
         seen=seen,
     )
-
-
-def _posted(request: ProjectRequest) -> QueryDict | None:
-    return request.POST if request.method == "POST" else None
 
 
 def _create(request: ProjectRequest, project: Project, sheet: Sheet) -> HttpResponse | None:
@@ -154,12 +151,12 @@ def _page(request: ProjectRequest, template: str, sheet: Sheet, **context: Any) 
     events = list(request.project.event_names.order_by("-count", "name")[:_EVENTS_LISTED])
     context |= {
         "sheet": sheet,
-        "plan": PlanForm(_posted(request)),
+        "plan": PlanForm(posted(request)),
         "events": events,
         "offered_events": events[:_EVENTS_OFFERED],
         "layers": request.project.layers.order_by("key").values_list("key", flat=True),
         "curve": previews.prior_curve(sheet),
-        "tester": previews.TesterForm(_posted(request)),
+        "tester": previews.TesterForm(posted(request)),
         "unfolded": _unfolded(sheet),
     }
     return render(request, template, context)

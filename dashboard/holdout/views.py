@@ -14,10 +14,10 @@ from dashboard.access import ProjectRequest, Role, actor, project_view
 from dashboard.composer.inputs import HoursField
 from dashboard.composer.parts import MetricPart
 from dashboard.fields import PercentField
+from dashboard.forms import Form, posted
 from dashboard.results.advice import Label
 from dashboard.results.figures import rough
 from dashboard.results.report import report
-from dashboard.team.forms import Form, posted
 from experiments import limits
 from experiments.definition import MetricDefinition
 from experiments.models import Experiment, Project

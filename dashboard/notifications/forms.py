@@ -5,8 +5,8 @@ from django import forms
 from django.conf import settings
 from django.core.validators import validate_email
 
+from dashboard.forms import Form
 from dashboard.models import Channel
-from dashboard.team.forms import Form
 
 TOPICS = {
     "verdict": "A verdict: a winner, safe to ship, or no difference",

@@ -6,12 +6,12 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from dashboard.access import ProjectRequest, Role, actor, project_view
+from dashboard.forms import posted
 from dashboard.models import Delivery
 from dashboard.notifications.channels import add_channel, remove_channel
 from dashboard.notifications.forms import ChannelForm
 from dashboard.notifications.messages import headline, trial
 from dashboard.team.accounts import site_url
-from dashboard.team.forms import posted
 from experiments.locks import writing
 from experiments.models import Project
 

@@ -87,12 +87,12 @@ def _matching(rows: list[dict[str, Any]], query: QueryDict) -> list[dict[str, An
 
 
 def _is_alarming(row: dict[str, Any]) -> bool:
-    is_live = row["status"] in (Status.RUNNING, Status.PAUSED)
+    is_live = row["status"] in Experiment.LIVE
     return is_live and (row["results__alarms"] > 0 or row["results__verdict"] == "unhealthy")
 
 
 def _group(row: dict[str, Any]) -> str:
-    is_live = row["status"] in (Status.RUNNING, Status.PAUSED)
+    is_live = row["status"] in Experiment.LIVE
     if _is_alarming(row) or (is_live and row["results__verdict"] in DECISIVE):
         return NEEDS_YOU
     return _GROUP_OF.get(row["status"], "Ended")

@@ -5,16 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import bandit
 from experiments.results.document import Lift
 
 Interval = tuple[float, float]
 
 _MOST_DECIMALS = 4
-
-
-def quoted(name: object) -> str:
-    """A name within a sentence, isolated so that right-to-left text cannot reorder the rest."""
-    return f"“\u2068{name}\u2069”"
 
 
 def chance(probability: float) -> str:
@@ -46,9 +42,7 @@ def rough(value: float, *, signed: bool = False) -> str:
 
 
 def cost(fraction: float) -> str:
-    if fraction < 1e-4:
-        return "<0.01%"
-    return f"{fraction:.{0 if fraction >= 0.095 else 1 if fraction >= 0.0095 else 2}%}"
+    return "<0.01%" if fraction < 1e-4 else bandit.percent(fraction)
 
 
 def span(hours: float) -> str:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from bandit import quoted
 from dashboard.results import figures
 from dashboard.results.advice import verdict_label
 from dashboard.results.rows import FEATURED, Lineup, Row
@@ -90,7 +91,7 @@ def _figures(experiment: Experiment, results: ResultsDocument) -> Iterator[Figur
     yield Figure(
         "Risk in choosing the leader",
         figures.cost(verdict.evidence["risk"]),
-        f"What you can expect to lose on {event} with {figures.quoted(leader.name)}, "
+        f"What you can expect to lose on {event} with {quoted(leader.name)}, "
         "allowing for the chance that it is not the best.",
     )
     if leader.lift:

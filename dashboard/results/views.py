@@ -49,6 +49,7 @@ def _respond(
     context = report(experiment, document) | {
         "advice": advise(experiment, document),
         "marks": marks(experiment),
+        "is_undated": experiment.is_imported and experiment.posteriors.count() < 2,
         "stamp": stamp,
         "shared": shared,
         "can_edit": can_edit,

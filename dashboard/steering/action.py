@@ -6,14 +6,14 @@ from typing import Any, ClassVar
 
 from django import forms
 
-from dashboard.results.figures import quoted
-from dashboard.team.forms import Form
+from bandit import quoted
+from dashboard.forms import Form
 from experiments.models import Experiment
 from experiments.results.document import ResultsDocument
 from experiments.results.reading import current_results
 from experiments.services import editing
 
-LIVE = (Experiment.Status.RUNNING, Experiment.Status.PAUSED)
+LIVE = Experiment.LIVE
 UNFINISHED = (Experiment.Status.DRAFT, *LIVE)
 ENDED = (Experiment.Status.STOPPED, Experiment.Status.SHIPPED)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from django import forms
 
+from bandit import quoted
 from dashboard.composer.inputs import TextField
-from dashboard.results.figures import quoted
 from dashboard.steering.action import ENDED, LIVE, Action
 from dashboard.steering.variants import VariantField
 from experiments.models import Experiment
@@ -65,7 +65,7 @@ class Ship(Action):
     def apply(self, actor: str) -> str:
         self.save_edits(actor)
         shipped = lifecycle.ship(self.experiment, self.cleaned_data["variant"], actor=actor)
-        return f"{quoted(shipped.shipped_variant)} is shipped."
+        return f"{quoted(str(shipped.shipped_variant))} is shipped."
 
     def _is_backed(self) -> bool:
         return self.results.verdict.status in ("winner", "safe_to_ship")

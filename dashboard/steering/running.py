@@ -1,14 +1,13 @@
 """Starting an experiment, and changing its course."""
 
 from collections.abc import Iterator
-from datetime import datetime
-from typing import Any
 
 from django import forms
 from django.utils import timezone
 
-from dashboard.fields import PercentField
-from dashboard.results.figures import exact_percent, quoted
+from bandit import quoted
+from dashboard.fields import MomentField, PercentField
+from dashboard.results.figures import exact_percent
 from dashboard.steering.action import LIVE, UNFINISHED, Action
 from experiments.models import Experiment
 from experiments.services import lifecycle
@@ -83,14 +82,6 @@ class Ramp(Action):
     def apply(self, actor: str) -> str:
         self.save_edits(actor)
         return f"Traffic is {exact_percent(self.cleaned_data['traffic'])}."
-
-
-class MomentField(forms.DateTimeField):
-    widget = forms.DateTimeInput({"type": "datetime-local"}, format="%Y-%m-%dT%H:%M")
-
-    def has_changed(self, initial: datetime | None, data: Any) -> bool:
-        """The input shows no seconds, which the API may have set."""
-        return super().has_changed(initial and initial.replace(second=0, microsecond=0), data)
 
 
 class Schedule(Action):

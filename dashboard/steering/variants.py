@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from django import forms
 
+from bandit import quoted
 from dashboard.composer.inputs import PayloadField, TextField
 from dashboard.composer.parts import key_from
 from dashboard.fields import NumberField
 from dashboard.results import figures
-from dashboard.results.figures import quoted
 from dashboard.steering.action import LIVE, Action
 from experiments.definition import VariantDefinition
 from experiments.models import Experiment

@@ -4,7 +4,6 @@ import logging
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
-from allauth.mfa.utils import is_mfa_enabled
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialLogin
 from django.http import HttpRequest
@@ -25,20 +24,6 @@ class Accounts(DefaultAccountAdapter):
 
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
-
-    def get_reauthentication_methods(self, user: Any) -> list[dict[str, str]]:
-        """Never an emailed code, as allauth would offer: there may be no mail server."""
-        if not user.is_authenticated:
-            return []
-        methods = [
-            (user.has_usable_password(), "account_reauthenticate", "Use your password"),
-            (is_mfa_enabled(user), "mfa_reauthenticate", "Use a two-factor code"),
-        ]
-        return [
-            {"id": page.removeprefix("account_"), "url": reverse(page), "description": words}
-            for is_usable, page, words in methods
-            if is_usable
-        ]
 
     def is_reauthentication_required(self, *, app: str, **options: Any) -> bool:
         """Somebody who only uses single sign-on has no password to be asked for."""

@@ -9,9 +9,10 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 
+from dashboard.forms import Form, posted
 from dashboard.models import Invitation, User
 from dashboard.team import accounts, membership
-from dashboard.team.forms import FirstAdminForm, Form, PasswordForm, posted
+from dashboard.team.forms import FirstAdminForm, PasswordForm
 from experiments.locks import hold_until_commit, writing
 from experiments.models import Project
 from experiments.problems import Conflict

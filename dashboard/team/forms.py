@@ -1,17 +1,14 @@
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 from zoneinfo import available_timezones
 
 from django import forms
 from django.contrib.auth.password_validation import validate_password
-from django.http import HttpRequest, QueryDict
 
 from dashboard.fields import CountField
+from dashboard.forms import Form
 from dashboard.models import Role
 from experiments import limits
 from experiments.models import Scope
-from experiments.problems import Problem
 
 ROLES = [
     (Role.VIEWER, "Viewer: reads results and exports them"),
@@ -25,20 +22,6 @@ SCOPES = [
     (Scope.MANAGE, "Manage: experiments and their results"),
     (Scope.ADMIN, "Admin: everything, including keys and erasure"),
 ]
-
-
-class Form(forms.Form):
-    @contextmanager
-    def showing_problems(self) -> Iterator[None]:
-        """Puts a service's refusal beside the field at fault, and carries on after the block."""
-        try:
-            yield
-        except Problem as problem:
-            name, _, position = problem.field.partition(".")
-            detail = problem.detail.removesuffix(".") + "."
-            if position.isdigit():
-                detail = f"line {int(position) + 1} {detail}"
-            self.add_error(name if name in self.fields else None, detail[0].upper() + detail[1:])
 
 
 class PasswordForm(Form):
@@ -140,8 +123,3 @@ class ErasureForm(Form):
 class AuditSearchForm(Form):
     q = forms.CharField(required=False, max_length=200)
     before = forms.IntegerField(required=False, min_value=0, max_value=2**63 - 1)
-
-
-def posted(request: HttpRequest) -> QueryDict | None:
-    """What to bind a form to: a POST is bound even if it is empty."""
-    return request.POST if request.method == "POST" else None

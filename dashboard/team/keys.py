@@ -6,7 +6,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from dashboard.access import ProjectRequest, Role, actor, project_view
-from dashboard.team.forms import KeyForm, posted
+from dashboard.forms import posted
+from dashboard.team.forms import KeyForm
 from experiments.models import Project
 from experiments.services.keys import create_key, revoke_key
 

@@ -25,9 +25,10 @@ from dashboard.access import (
     project_view,
     signed_in_view,
 )
+from dashboard.forms import posted
 from dashboard.models import User
 from dashboard.team import accounts, membership
-from dashboard.team.forms import InvitationForm, RoleForm, posted
+from dashboard.team.forms import InvitationForm, RoleForm
 from experiments.models import Project
 from experiments.problems import Problem
 

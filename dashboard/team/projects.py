@@ -11,9 +11,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from dashboard.access import ProjectRequest, Role, UserRequest, actor, operator_view, project_view
-from dashboard.team.forms import AuditSearchForm, ErasureForm, NewProjectForm, SettingsForm, posted
+from dashboard.forms import posted
+from dashboard.team.forms import AuditSearchForm, ErasureForm, NewProjectForm, SettingsForm
 from experiments.models import AuditEntry, Event, Project
-from experiments.people import Person, assignments_of, linked_people
+from experiments.people import assignments_of, ids_of
 from experiments.problems import Problem
 from experiments.services import projects
 
@@ -56,7 +57,7 @@ def erase(request: ProjectRequest, project: Project) -> HttpResponse:
     if "confirmed" in request.POST:
         erased = projects.erase(project, unit, actor=actor(request))
         return render(request, "team/erase.html", {"form": ErasureForm(), "erased": erased})
-    ids = linked_people(project.id, [unit]).get(unit, Person(unit)).ids
+    ids = ids_of(project.id, unit)
     stored = {
         "ids": ids,
         "assignments": len(assignments_of(project.id, ids)),

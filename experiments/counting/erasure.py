@@ -9,7 +9,7 @@ from experiments.counting.rules import load_rules
 from experiments.counting.settlement import Settlement, counting_lock, stored_standings
 from experiments.locks import hold_until_commit, writing
 from experiments.models import Assignment, Erasure, Event, Link, Sighting
-from experiments.people import Person, assignments_of, linked_people
+from experiments.people import assignments_of, ids_of
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Erased:
 def erase_facts(project_id: int, unit: str) -> Erased:
     with counting_lock(), writing():
         hold_until_commit("links")
-        ids = linked_people(project_id, [unit]).get(unit, Person(unit)).ids
+        ids = ids_of(project_id, unit)
         assignments = assignments_of(project_id, ids)
         rules = load_rules({assignment.experiment_id for assignment in assignments})
         settlement = Settlement(project_id)

@@ -25,6 +25,8 @@ class Experiment(models.Model):
         STOPPED = "stopped"
         SHIPPED = "shipped"
 
+    LIVE = (Status.RUNNING, Status.PAUSED)
+
     project = models.ForeignKey(Project, models.CASCADE, related_name="experiments")
     key = models.CharField(max_length=100)
     name = models.CharField(max_length=200)
@@ -99,7 +101,7 @@ class Experiment(models.Model):
 
     @property
     def is_live(self) -> bool:
-        return self.status in (self.Status.RUNNING, self.Status.PAUSED)
+        return self.status in self.LIVE
 
 
 class Variant(models.Model):

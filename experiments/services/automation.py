@@ -19,7 +19,7 @@ _SHIPPING_VERDICTS = {"winner": {"winner"}, "safe_to_ship": {"winner", "safe_to_
 def follow_schedules() -> None:
     now = timezone.now()
     starting = Q(status=Status.DRAFT, starts_at__lte=now, archived=False)
-    ending = Q(status__in=[Status.RUNNING, Status.PAUSED], ends_at__lte=now)
+    ending = Q(status__in=Experiment.LIVE, ends_at__lte=now)
     for experiment in with_parts(Experiment.objects.filter(starting | ending)):
         if experiment.status == Status.DRAFT:
             _start(experiment)

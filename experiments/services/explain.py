@@ -14,7 +14,7 @@ from experiments.fastpath.plans import Plan
 from experiments.fastpath.snapshot import ProjectView, load_plans
 from experiments.models import Experiment, Metric, Period, Scope
 from experiments.models.facts import MILLIONTHS
-from experiments.people import Person, linked_people
+from experiments.people import ids_of
 from experiments.rows import EventRow, NewAssignment
 
 REASONS: dict[str, str] = {
@@ -79,7 +79,7 @@ def explain(experiment: Experiment, unit: str, attributes: Attributes) -> Explan
     if holdout and holdout.is_running and ask(holdout)[1].variant == holdout.control_key:
         allocation = plan.fallback["holdout"]
     allocation = plan.pins.get(unit, allocation)
-    ids = linked_people(experiment.project_id, [unit]).get(unit, Person(unit)).ids
+    ids = ids_of(experiment.project_id, unit)
     exposed_at = row.exposed_at if row else None
     metrics = {metric.event: metric for metric in reversed(list(experiment.metrics.all()))}
     events = sorted(events_of(project.id, ids, metrics), key=lambda event: -event.occurred_at)

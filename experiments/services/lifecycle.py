@@ -34,7 +34,7 @@ def start(experiment: Experiment, *, actor: str) -> Experiment:
 def pause(experiment: Experiment, *, actor: str) -> Experiment:
     with revising(experiment, actor) as revision:
         current = revision.experiment
-        _require(current, "pause", Status.RUNNING, Status.PAUSED)
+        _require(current, "pause", *Experiment.LIVE)
         _refuse_for_holdout(current)
         if current.status == Status.RUNNING:
             current.status = Status.PAUSED
@@ -46,7 +46,7 @@ def pause(experiment: Experiment, *, actor: str) -> Experiment:
 def stop(experiment: Experiment, *, actor: str) -> Experiment:
     with revising(experiment, actor) as revision:
         current = revision.experiment
-        _require(current, "stop", Status.RUNNING, Status.PAUSED, Status.STOPPED)
+        _require(current, "stop", *Experiment.LIVE, Status.STOPPED)
         if current.status != Status.STOPPED:
             _decide(revision, "stop")
             current.status = Status.STOPPED
@@ -58,7 +58,7 @@ def ship(experiment: Experiment, variant_key: str, *, actor: str) -> Experiment:
     """Serves one variant to everybody. Shipping another one later rolls it back."""
     with revising(experiment, actor) as revision:
         current = revision.experiment
-        _require(current, "ship", Status.RUNNING, Status.PAUSED, Status.STOPPED, Status.SHIPPED)
+        _require(current, "ship", *Experiment.LIVE, Status.STOPPED, Status.SHIPPED)
         _refuse_for_holdout(current)
         variant = _variant(current, variant_key, Problem)
         if variant.retired_at:
@@ -76,7 +76,7 @@ def retire(experiment: Experiment, variant_key: str, *, actor: str, why: str = "
         current = revision.experiment
         variant = _variant(current, variant_key, NotFound)
         if not variant.retired_at:
-            _require(current, "retire a variant of", Status.RUNNING, Status.PAUSED)
+            _require(current, "retire a variant of", *Experiment.LIVE)
             _refuse_for_holdout(current)
             if variant.is_control:
                 raise Conflict("the control cannot be retired; ship another", field="variant")
@@ -102,9 +102,7 @@ def _launch(experiment: Experiment) -> None:
 
 
 def _free_range(experiment: Experiment) -> float:
-    live = Experiment.objects.filter(
-        layer=experiment.layer_id, status__in=[Status.RUNNING, Status.PAUSED]
-    )
+    live = Experiment.objects.filter(layer=experiment.layer_id, status__in=Experiment.LIVE)
     start = widest = 0.0
     for taken, share in [
         *live.order_by("layer_start").values_list("layer_start", "layer_share"),

@@ -50,6 +50,13 @@ def test_an_imported_experiment_has_every_page(upload, editor):
     assert "within 3 days" not in editor.get("/p/shop/e/news/").text
 
 
+def test_only_a_file_with_dates_gets_charts_over_time(upload, editor):
+    upload((SAMPLES / "daily-semicolons.csv").read_text("utf-8"), keep="1", key="daily")
+    upload(SUMMARY, keep="1", key="summary")
+    charts = [editor.get(f"/p/shop/e/{key}/").text.count("<canvas") for key in ("daily", "summary")]
+    assert charts == [4, 1]
+
+
 def test_a_refusal_is_shown_and_nothing_is_kept(upload, viewer, monkeypatch):
     impossible = (SAMPLES / "impossible.csv").read_text()
     assert "line 3 has more" in upload(impossible, keep="1", key="k").text

@@ -138,7 +138,8 @@ def test_a_proven_address_changes_nothing_about_confirming_access(ada):
     client.force_login(ada)
     asked = client.get("/accounts/2fa/totp/deactivate/", follow=True)
     assert asked.resolver_match.url_name == "account_reauthenticate"
-    assert "Use a two-factor code" in asked.text
+    assert "Use authenticator app or code" in asked.text
+    assert "Send me a sign-in code" not in asked.text
 
     client.post("/accounts/2fa/reauthenticate/", {"code": code_for(secret, steps_ahead=1)})
     assert client.get("/accounts/2fa/totp/deactivate/").status_code == 200
