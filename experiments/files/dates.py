@@ -19,9 +19,11 @@ from experiments.files.table import Column, Integers, Mask, to_numpy
 
 _FIRST, _LAST = np.array(["1990-01-01", "2200-01-01"], "datetime64[us]").astype(np.int64)
 _UTC = pa.timestamp("us", "UTC")
-_PARTS = (
-    r"(?i)^(?P<day>.*?)(?:(?:T|,? +(?:at )?)(?P<clock>\d\d?:\d\d(?::\d\d)?)(?P<fraction>[.,]\d+)?"
-    r" ?(?P<half>[ap]m)? ?(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$"
+# A time is read in two halves, either side of its first colon, since few rows differ in each.
+_DAY_AND_HOUR = r"(?i)^(?P<day>[^:\n]*?)(?:(?:T|,? +(?:at )?)(?P<hour>\d\d?:))?$"
+_AFTER_THE_HOUR = (
+    r"(?i)^(?:(?P<minutes>\d\d(?::\d\d)?)(?P<fraction>[.,]\d+)?"
+    r" ?(?P<half>[ap]m)? ?(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?:)?$"
 )
 _CLOCKS = ("%H:%M:%S", "%H:%M", "%I:%M:%S%p", "%I:%M%p")
 _THREE_NUMBERS = re.compile(r"(\d{1,4})([./-]) ?(\d\d?)\2 ?(\d{1,4})\.?")
@@ -109,24 +111,38 @@ def _read_standard(column: Column) -> pa.Array | None:
 
 def _read_spelled(column: Column, order: str, notes: list[str]) -> tuple[Integers, np.ndarray]:
     """Each row's clock reading, and its offset from UTC or NaN."""
-    parts = pc.extract_regex(pc.utf8_normalize(column.text, "NFKC"), _PARTS)
-    column.refuse(to_numpy(parts.is_null()), "is not a date")
+    parts = _split(column)
 
     def part(name: str) -> Column:
-        return Column(column.name, parts.field(name), column.lines)
+        return Column(column.name, parts[name], column.lines)
 
     days = _read_days(column, part("day"), order, notes)
-    clocks = pc.binary_join_element_wise(parts.field("clock"), parts.field("half"), "")
+    clocks = pc.binary_join_element_wise(parts["hour"], parts["minutes"], parts["half"], "")
     clocks = pc.if_else(pc.equal(clocks, ""), "0:00", clocks).dictionary_encode()
     read = pc.coalesce(
         *(pc.strptime(clocks.dictionary, form, "us", error_is_null=True) for form in _CLOCKS)
     ).take(clocks.indices)
     column.refuse(to_numpy(read.is_null()), "has a time of day that does not exist")
-    digits = pc.utf8_rpad(pc.utf8_slice_codeunits(parts.field("fraction"), 1, 7), 6, "0")
+    digits = pc.utf8_rpad(pc.utf8_slice_codeunits(parts["fraction"], 1, 7), 6, "0")
     clock = read.cast(pa.int64()).to_numpy() % DAY + digits.cast(pa.int64()).to_numpy()
 
     zones, rows = part("zone").distinct()
     return days * DAY + clock, np.array([_offset(zone) for zone in zones])[rows]
+
+
+def _split(column: Column) -> dict[str, pa.Array]:
+    # The added colon gives a date without a time a second half too, which is empty.
+    text = pc.binary_join_element_wise(pc.utf8_normalize(column.text, "NFKC"), "", ":")
+    halves = pc.split_pattern(text, ":", max_splits=1)
+    first, second = (pc.list_element(halves, at) for at in (0, 1))
+    first = pc.binary_join_element_wise(first, pc.if_else(pc.equal(second, ""), "", ":"), "")
+    parts: dict[str, pa.Array] = {}
+    for half, pattern in ((first, _DAY_AND_HOUR), (second, _AFTER_THE_HOUR)):
+        distinct = half.dictionary_encode()
+        found = pc.extract_regex(distinct.dictionary, pattern).take(distinct.indices)
+        column.refuse(to_numpy(found.is_null()), "is not a date")
+        parts |= {field.name: found.field(field.name) for field in found.type}
+    return parts
 
 
 def _offset(zone: str) -> float:
