@@ -64,7 +64,8 @@ class Outbox:
         self._capacity = capacity
         self._exit_timeout = exit_timeout
         self._on_drop = on_drop
-        self._changed = threading.Condition()
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
         self._events = _Queue()
         self._links = _Queue()
         self._sender: threading.Thread | None = None
@@ -99,7 +100,7 @@ class Outbox:
                 self._flushing -= 1
 
     def _add(self, queue: _Queue, item: Fields) -> None:
-        with self._changed:
+        with self._lock:  # Entering the condition would add two Python calls to each `track`.
             if queue.unsettled < self._capacity:
                 queue.items.append(item)
                 queue.added += 1
