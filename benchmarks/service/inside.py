@@ -68,6 +68,29 @@ def counting_rate(units=50_000):
         return 1.1 * units / (time.perf_counter() - started)
 
 
+def counting_regulars(key, units=1000, history=200):
+    """The rate for one more event from each of some units that have sent many."""
+    [plan] = load_plans(Experiment.objects.filter(key=key))
+    project, store = ProjectView(plan.project_id), FactStore()
+    visits = [NewEvent(str(uuid4()), key) for _ in range(units)]
+
+    def send():
+        now = clock.now()
+        store.commit(events=[event_row(each, project.id, "server", None, now) for each in visits])
+
+    with exclusive("tick"):
+        for _ in range(history):
+            send()
+        count_waiting()
+        store.commit([Claim(project, plan, each.unit, {}) for each in visits])
+        send()
+        count_waiting()
+        send()
+        started = time.perf_counter()
+        count_waiting()
+        return units / (time.perf_counter() - started)
+
+
 def idle_tick():
     times = []
     with refusing_writes():

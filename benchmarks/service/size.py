@@ -1,15 +1,12 @@
 """The jobs under load, and everything again with millions of units and 500 experiments stored."""
 
 import json
-import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from statistics import median
 
-import httpx
-
-from benchmarks.service import works
+from benchmarks.service import pages, works
 from benchmarks.service.comparison import compare
 from benchmarks.service.load import known_unit
 from benchmarks.service.subject import VARIANTS
@@ -35,6 +32,10 @@ def jobs_under_load(subject, database, seconds, work=works.NEW_UNITS):
 def counting(subject, database):
     rate = json.loads(subject.inside("counting_rate"))
     say(database, "counting alone", f"{rate:,.0f} facts a second")
+    for kind in ("conversion", "count"):
+        subject.api.create(kind, goal={"event": kind, "kind": kind})
+        rate = json.loads(subject.inside("counting_regulars", kind))
+        say(database, f"a {kind} goal, 200 earlier events a unit", f"{rate:,.0f} events a second")
 
 
 def at_size(subject, unleash, database, empty_ratios, options):
@@ -54,7 +55,8 @@ def at_size(subject, unleash, database, empty_ratios, options):
         subject.lag()
     tick = json.loads(subject.inside("idle_tick"))
     say(database, "a tick with nothing to do, and writes refused", f"{tick:.1f} ms")
-    _pages(subject, database)
+    for name, taken in pages.milliseconds(subject):
+        say(database, name, f"{taken:.0f} ms")
     facts, started = json.loads(subject.inside("facts")), time.perf_counter()
     subject.installation.run("recount")
     say(
@@ -114,26 +116,3 @@ def _fill(subject, database, units):
     say(database, f"memory halfway and after {units:,} distinct units", ", ".join(memory))
     say(database, "of those, answered `degraded` at first", f"{repeated:,}")
     subject.lag()
-
-
-def _pages(subject, database):
-    url = subject.server.url
-    output = subject.installation.run(
-        "sign_in", "bench@example.com", "--admin", "--url", url
-    ).stdout
-    with httpx.Client(base_url=url, follow_redirects=True) as visitor:
-        visitor.get(re.search(r"http\S+", output)[0])
-        visitor.follow_redirects = False
-        visitor.headers["Authorization"] = f"Bearer {subject.api.key}"
-        for path in (
-            "/p/shop/",
-            "/p/shop/e/year/",
-            "/p/shop/e/checkout/",
-            "/api/v1/experiments/year/results",
-        ):
-            replies = [visitor.get(path).raise_for_status() for _ in range(15)]
-            say(
-                database,
-                path,
-                f"{1000 * median(each.elapsed.total_seconds() for each in replies):.0f} ms",
-            )
