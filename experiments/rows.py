@@ -85,6 +85,8 @@ class News(Struct, omit_defaults=True):
     enrolled: list[str] = []
     events: dict[str, list[str]] = {}
     """Event name to the unit of each event."""
+    events_since: int = 0
+    """None of those events occurred or arrived before this."""
     valued: set[str] = set()
     """The names of the events that carried a value."""
     touched: list[str] = []

@@ -5,7 +5,7 @@ of the GIL, however many rows it moves. Statements go straight to the driver, on
 and in its transaction: Django's cursor would add a third to the cost of a small commit.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -58,7 +58,7 @@ def page_by_index() -> None:
 class Query(NamedTuple, Generic[T]):
     """The `columns` of `source` (what follows FROM), each row to be decoded as `shape`."""
 
-    shape: type[T]
+    shape: Callable[..., T]
     columns: Iterable[str]
     source: str
     parameters: Sequence[Any]

@@ -8,8 +8,10 @@ from django.db.models import F
 from django.db.models.functions import Greatest
 
 from experiments import clock, storage
+from experiments.counting.events import with_other_facts
+from experiments.counting.outcomes import Heard
 from experiments.counting.rules import load_rules
-from experiments.counting.settlement import Settlement, counting_lock, with_other_facts
+from experiments.counting.settlement import Settlement, counting_lock
 from experiments.counting.tallies import Movement
 from experiments.locks import writing
 from experiments.models import EventName, Experiment, Inbox, Metric
@@ -84,7 +86,7 @@ def _count(project_id: int, inbox_ids: list[int]) -> None:
     letters = [decode_news(row.news) for row in rows]
     settlement = Settlement(project_id)
     add_exposures(settlement.movement, letters)
-    settlement.settle(_units_to_settle(project_id, letters))
+    settlement.settle(_touched(project_id, letters), heard=_heard(project_id, letters))
     with writing():
         if storage.delete(Inbox, *chosen) != len(inbox_ids):
             raise RuntimeError("Another worker counted these facts; the counting lock was lost.")
@@ -92,16 +94,21 @@ def _count(project_id: int, inbox_ids: list[int]) -> None:
         settlement.write()
 
 
-def _units_to_settle(project_id: int, letters: Sequence[News]) -> set[str]:
-    units = {unit for news in letters for unit in news.touched}
-    if any(news.events for news in letters):
-        watched = watched_events(project_id)
-        for news in letters:
-            units.update(*(own for name, own in news.events.items() if name in watched))
+def _touched(project_id: int, letters: Sequence[News]) -> set[str]:
     # Most new units have no other facts, and their exposures say all there is to count.
-    return units | with_other_facts(
-        project_id, [unit for each in letters for unit in each.enrolled]
-    )
+    eventful = with_other_facts(project_id, [unit for news in letters for unit in news.enrolled])
+    return eventful.union(*(news.touched for news in letters))
+
+
+def _heard(project_id: int, letters: Sequence[News]) -> dict[str, Heard]:
+    heard: dict[str, Heard] = defaultdict(dict)
+    watched = watched_events(project_id) if any(news.events for news in letters) else set()
+    # The earliest moment is written last.
+    for news in sorted(letters, key=lambda news: -news.events_since):
+        for name in watched.intersection(news.events):
+            for unit in news.events[name]:
+                heard[unit][name] = news.events_since
+    return heard
 
 
 def _note_event_names(project_id: int, letters: Sequence[News], received_at: int) -> None:

@@ -8,11 +8,14 @@ from experiments import clock
 from experiments.counting.rules import Measure, Rules
 from experiments.models import Scope
 from experiments.models.facts import MILLIONTHS
-from experiments.people import Person
+from experiments.people import NEVER, Person
 from experiments.rows import AssignmentRow, EventRow, OutcomeRow
 
 GRACE = 5 * clock.SECOND
 """How far an app's clock may run behind ours."""
+
+Heard = dict[str, int]
+"""The names of a unit's new events, each to a moment before which none occurred or arrived."""
 
 _LARGEST_VALUE = 2**63 - 1
 
@@ -51,6 +54,28 @@ def standings(
         Standing(each, exposed_at, outcomes) if each is chosen else Standing(each, None)
         for each in assignments
     ]
+
+
+def can_change(rules: Rules, standing: Standing, heard: Heard) -> bool:
+    """False only if these events, of which none is a reversal, leave `standing` as it is."""
+    exposed_at = standing.exposed_at
+    if exposed_at is None:
+        return not rules.event_names.isdisjoint(heard)
+    if heard.get(rules.activation_event, exposed_at) < exposed_at:
+        return True
+    outcomes = {outcome.metric_id: outcome for outcome in standing.outcomes}
+    for measure in rules.measures:
+        since, outcome = heard.get(measure.event), outcomes.get(measure.id)
+        if since is None:
+            continue
+        if measure.is_harm:
+            return True  # A reversal stops counting as harm once its event arrives.
+        if since > exposed_at + measure.window:
+            if outcome is None and _is_open(rules, measure, since):
+                return True
+        elif measure.kind != "conversion" or not outcome or since < (outcome.converted_at or NEVER):
+            return True
+    return False
 
 
 def follows(event: EventRow, moment: int) -> bool:
@@ -92,8 +117,7 @@ def _outcome(
         if not follows(event, exposed_at):
             continue
         if event.occurred_at > exposed_at + measure.window:
-            # Results are final one window after the end; not even this count moves then.
-            late |= rules.ended_at is None or event.received_at <= rules.ended_at + measure.window
+            late |= _is_open(rules, measure, event.received_at)
             continue
         total += value if measure.kind == "value" else MILLIONTHS
         first = event.occurred_at if first is None else min(first, event.occurred_at)
@@ -101,6 +125,11 @@ def _outcome(
         return OutcomeRow(assignment_id, measure.id, None, 0) if late else None
     cap = MILLIONTHS if measure.kind == "conversion" else measure.cap or _LARGEST_VALUE
     return OutcomeRow(assignment_id, measure.id, first, max(-cap, min(total, cap)))
+
+
+def _is_open(rules: Rules, measure: Measure, moment: int) -> bool:
+    """Results are final one window after the end; not even the count of late units moves then."""
+    return rules.ended_at is None or moment <= rules.ended_at + measure.window
 
 
 def _after_reversals(

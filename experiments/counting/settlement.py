@@ -7,13 +7,14 @@ from contextlib import AbstractContextManager
 from django.db.models import F
 
 from experiments import changes, storage
-from experiments.counting.outcomes import Standing, standings
+from experiments.counting.events import events_by_person
+from experiments.counting.outcomes import Heard, Standing, can_change, standings
 from experiments.counting.rules import Rules, load_rules
 from experiments.counting.tallies import Movement, move_tallies
 from experiments.locks import exclusive
-from experiments.models import Assignment, Event, Outcome, Results
-from experiments.people import Person, links_query, people_and_assignments
-from experiments.rows import AssignmentRow, EventRow, OutcomeRow
+from experiments.models import Assignment, Outcome, Results
+from experiments.people import Person, people_and_assignments
+from experiments.rows import AssignmentRow, OutcomeRow
 
 _OUTCOME_KEY = ("assignment_id", "metric_id")
 
@@ -21,29 +22,6 @@ _OUTCOME_KEY = ("assignment_id", "metric_id")
 def counting_lock() -> AbstractContextManager[bool]:
     """Whoever changes outcomes or tallies holds this, from first read to commit."""
     return exclusive("counting")
-
-
-def events_of(project_id: int, units: Collection[str], names: Collection[str]) -> list[EventRow]:
-    """The events that can bear on metrics with these names."""
-    where = (
-        f"{storage.among('unit')} AND project_id = %s"
-        f" AND ({storage.among('name')} OR reverses IS NOT NULL)"
-    )
-    listed = storage.as_json(list(units)), project_id, storage.as_json(list(names))
-    return storage.fetch(Event, EventRow, where, *listed)
-
-
-def with_other_facts(project_id: int, units: list[str]) -> set[str]:
-    """Those of `units` that have an event or a link, and perhaps the ids linked to them."""
-    if not units:
-        return set()
-    # In order, so that neighbours share the index's pages.
-    units = sorted(units)
-    source = f"{Event._meta.db_table} WHERE {storage.among('unit')} AND project_id = %s"
-    found = storage.select(tuple[str], ["unit"], source, storage.as_json(units), project_id)
-    links = links_query(project_id, units).read()
-    linked = (unit for link in links for unit in (link.unit, link.anonymous))
-    return {unit for (unit,) in found}.union(linked)
 
 
 def stored_outcomes(assignments: Sequence[AssignmentRow]) -> list[OutcomeRow]:
@@ -65,20 +43,19 @@ def due_standings(
     people: Mapping[str, Person],
 ) -> Iterator[Standing]:
     """What the facts say. Of a linked person, `assignments` must hold all in each experiment."""
-    grouped: dict[tuple[str, int], list[AssignmentRow]] = {}
+    grouped: dict[str, dict[int, list[AssignmentRow]]] = defaultdict(dict)
     for assignment in assignments:
-        person = people.get(assignment.unit)
-        user = person.unit if person else assignment.unit
-        grouped.setdefault((user, assignment.experiment_id), []).append(assignment)
-    units = {assignment.unit for assignment in assignments}.union(people)
+        user = _user(assignment.unit, people)
+        grouped[user].setdefault(assignment.experiment_id, []).append(assignment)
+    persons = [people.get(user) or Person(user) for user in grouped]
     names = {name for each in rules.values() for name in each.event_names}
-    events = defaultdict(list)
-    for event in events_of(project_id, units, names):
-        person = people.get(event.unit)
-        events[person.unit if person else event.unit].append(event)
-    for (user, experiment_id), own in grouped.items():
-        person = people.get(user) or Person(user)
-        yield from standings(rules[experiment_id], person, own, events.get(user, ()))
+    for person, events in events_by_person(project_id, persons, names):
+        for experiment_id, own in grouped[person.unit].items():
+            yield from standings(rules[experiment_id], person, own, events)
+
+
+def _user(unit: str, people: Mapping[str, Person]) -> str:
+    return people[unit].unit if unit in people else unit
 
 
 class Settlement:
@@ -93,16 +70,38 @@ class Settlement:
         self._reassigned: set[str] = set()
         self._conflicts: Counter[int] = Counter()
 
-    def settle(self, units: Collection[str], only: Collection[int] | None = None) -> None:
-        """Recomputes these units, in every experiment or `only` in some."""
-        if not units:
+    def settle(
+        self,
+        units: Collection[str],
+        only: Collection[int] | None = None,
+        heard: Mapping[str, Heard] | None = None,
+    ) -> None:
+        """Recomputes `units`, in every experiment or `only` in some.
+
+        Units that are just `heard` of are recomputed where their new events can matter, so that
+        one that has converted does not have all its events read again with each new one.
+        """
+        units, heard = set(units), heard or {}
+        if not units and not heard:
             return
-        people, assignments = people_and_assignments(self.project_id, units, only)
+        people, assignments = people_and_assignments(self.project_id, units.union(heard), only)
         rules = load_rules({assignment.experiment_id for assignment in assignments})
-        assignments = [each for each in assignments if each.experiment_id in rules]
+        stored = stored_standings([each for each in assignments if each.experiment_id in rules])
+
+        def place(assignment: AssignmentRow) -> tuple[str, int]:
+            return _user(assignment.unit, people), assignment.experiment_id
+
+        def is_stale(old: Standing) -> bool:
+            unit, own = old.assignment.unit, rules[old.assignment.experiment_id]
+            return any(
+                each in units or (each in heard and can_change(own, old, heard[each]))
+                for each in (people[unit].ids if unit in people else [unit])
+            )
+
+        stale = {place(old.assignment) for old in stored.values() if is_stale(old)}
+        assignments = [each for each in assignments if place(each) in stale]
         if not assignments:
             return
-        stored = stored_standings(assignments)
         due = list(due_standings(self.project_id, rules, assignments, people))
         for new in due:
             if new != (old := stored[new.assignment.id]):

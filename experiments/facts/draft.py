@@ -56,6 +56,9 @@ class Draft:
             letters[key[0]].exposures.append((*key[1:], count))
         for event in self.events:
             news = letters[event.project_id]
+            since = min(event.occurred_at, event.received_at)
+            if not news.events or since < news.events_since:
+                news.events_since = since
             news.events.setdefault(event.name, []).append(event.unit)
             if event.value:
                 news.valued.add(event.name)

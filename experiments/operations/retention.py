@@ -6,9 +6,10 @@ from django.core.cache import cache
 from django.db.models import F, Min, Model
 
 from experiments import changes, clock, limits, storage
+from experiments.counting.events import events_of
 from experiments.counting.inbox import waiting_since
 from experiments.counting.outcomes import GRACE
-from experiments.counting.settlement import counting_lock, events_of
+from experiments.counting.settlement import counting_lock
 from experiments.locks import exclusive, writing
 from experiments.models import Assignment, Event, Experiment, Outcome, Project
 from experiments.people import linked_people

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from experiments import clock
 from experiments.audience import Attributes
+from experiments.counting.events import events_of
 from experiments.counting.outcomes import follows
-from experiments.counting.settlement import events_of
 from experiments.facts.assignments import Claim, draft_assignments
 from experiments.facts.draft import Draft
 from experiments.fastpath.messages import Allocation, checked_id
