@@ -40,6 +40,14 @@ def among(column: str, kind: str = "text") -> str:
     return f"{column} IN (SELECT value FROM json_each(%s))"
 
 
+def in_order_of(column: str, value: int) -> str:
+    """`column = value`, for a query that is ordered by that column and then by id.
+
+    Given the plain condition, PostgreSQL may walk the whole table by id to find a few rows.
+    """
+    return f"{column} IN ({value:d}, 0)"
+
+
 def execute(sql: str, *parameters: Any) -> int:
     """Runs a statement and returns how many rows it changed."""
     return int(_run(sql, parameters).rowcount)

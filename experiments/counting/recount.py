@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from experiments import storage
 from experiments.counting import inbox
-from experiments.counting.backfill import NEXT_ASSIGNMENTS
+from experiments.counting.paging import assignments_after
 from experiments.counting.rules import Rules, load_rules
 from experiments.counting.settlement import (
     Settlement,
@@ -107,11 +107,9 @@ def _exposures(rules: Rules, after: int) -> list[_Exposures]:
     source = f"""(
         SELECT period_id, variant_id, exposed_at / {width} * {width} AS bucket, segments,
             count(*) AS units, max(id) AS last_id
-        FROM {NEXT_ASSIGNMENTS} GROUP BY 1, 2, 3, 4
+        FROM {assignments_after(rules.experiment_id, after, _CHUNK)} GROUP BY 1, 2, 3, 4
     ) AS sums"""
-    return storage.select(
-        _Exposures, _Exposures._fields, source, rules.experiment_id, after, _CHUNK
-    )
+    return storage.select(_Exposures, _Exposures._fields, source)
 
 
 def _eventful(rules: Rules, after: int, until: int) -> list[AssignmentRow]:

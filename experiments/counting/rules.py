@@ -98,6 +98,8 @@ class Rules:
 
 def load_rules(experiment_ids: Collection[int]) -> dict[int, Rules]:
     """The rules of those experiments that still count facts."""
+    if not experiment_ids:
+        return {}
     experiments = (
         Experiment.objects.filter(id__in=experiment_ids, sealed=False)
         .select_related("project")

@@ -10,6 +10,7 @@ from experiments.locks import exclusive, writing
 from experiments.models import Experiment
 
 _CLOSED_BUCKETS_KEPT = 48
+_TALLIES_AT_ONCE = 1000
 
 
 def thin(experiment: Experiment) -> None:
@@ -32,11 +33,20 @@ def _merge_buckets(experiment_id: int, until: int) -> None:
     if rules is None or rules.thinned_until >= until:
         return
     thinned = replace(rules, thinned_until=until)
-    movement = Movement()
     where = "experiment_id = %s AND segment_id = 0 AND bucket >= %s AND bucket < %s"
-    for key, sums in stored_tallies(where, experiment_id, rules.thinned_until, until):
+    tallies = sorted(stored_tallies(where, experiment_id, rules.thinned_until, until))
+    movement, moved, last_bucket = Movement(), 0, None
+    for key, sums in tallies:
+        if moved >= _TALLIES_AT_ONCE and key.bucket != last_bucket:
+            _write(experiment_id, movement, key.bucket)
+            movement, moved = Movement(), 0
         movement.add_sums(key, sums, -1)
         movement.add_sums(key._replace(bucket=thinned.bucket(key.bucket)), sums)
+        moved, last_bucket = moved + 1, key.bucket
+    _write(experiment_id, movement, until)
+
+
+def _write(experiment_id: int, movement: Movement, thinned_until: int) -> None:
     with writing():
-        Experiment.objects.filter(id=experiment_id).update(thinned_until=until)
+        Experiment.objects.filter(id=experiment_id).update(thinned_until=thinned_until)
         move_tallies(movement.net(admit=False))

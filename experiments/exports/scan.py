@@ -31,6 +31,8 @@ class Scan:
     after: int = 0
     until: int = 2**63 - 1
     """The rows' ids lie above `after`, up to and including this."""
+    order: str = "id"
+    """The columns of the index to walk."""
 
     def rows(self, name: str, shape: Shape) -> Rows:
         """Every row in order of `id`, passed through `shape`. Use inside `locks.reading`."""
@@ -51,7 +53,7 @@ class Scan:
 
     def _chunks(self) -> Iterator[pa.RecordBatch]:
         page_by_index()
-        after, following = self.after, f"{_BETWEEN} ORDER BY id LIMIT {CHUNK_ROWS}"
+        after, following = self.after, f"{_BETWEEN} ORDER BY {self.order} LIMIT {CHUNK_ROWS}"
         while len(chunk := self.fetch(following, after, self.until)):
             chunk = chunk.sort_by("id")
             after = chunk["id"][-1].as_py()

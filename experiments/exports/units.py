@@ -4,6 +4,7 @@ import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from experiments import storage
 from experiments.exports import columns
 from experiments.exports.columns import INTEGER, TEXT
 from experiments.exports.formats import Rows
@@ -48,8 +49,9 @@ def units(experiment: Experiment) -> Rows:
         }
 
     stored = _ASSIGNMENT | ({"segments": TEXT} if experiment.segments else {})
-    source = "experiments_assignment WHERE experiment_id = %s AND exposed_at IS NOT NULL"
-    return Scan(stored, source, (experiment.pk,)).rows("units", shape)
+    own = storage.in_order_of("experiment_id", experiment.pk)
+    source = f"experiments_assignment WHERE {own} AND exposed_at IS NOT NULL"
+    return Scan(stored, source, order="experiment_id, id").rows("units", shape)
 
 
 def _first_open_exposure(experiment: Experiment) -> int:

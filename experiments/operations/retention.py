@@ -9,6 +9,7 @@ from experiments import changes, clock, limits, storage
 from experiments.counting.events import events_of
 from experiments.counting.inbox import waiting_since
 from experiments.counting.outcomes import GRACE
+from experiments.counting.paging import units_after
 from experiments.counting.settlement import counting_lock
 from experiments.locks import exclusive, writing
 from experiments.models import Assignment, Event, Experiment, Outcome, Project
@@ -58,8 +59,7 @@ def _seal_finished(project: Project, kept_since: int) -> None:
 
 def _delete_assignments() -> bool:
     for experiment_id in Experiment.objects.filter(sealed=True).values_list("id", flat=True):
-        own = Assignment.objects.filter(experiment=experiment_id).order_by("experiment_id", "id")
-        if ids := list(own.values_list("id", flat=True)[:SLICE]):
+        if ids := list(units_after(experiment_id, 0, SLICE)):
             with writing():
                 _delete(Outcome, "assignment_id", ids)
                 _delete(Assignment, "id", ids)

@@ -8,7 +8,7 @@ from django.db.models import Q
 from experiments import clock, storage
 from experiments.models import Assignment, Event, Experiment
 from experiments.people import Person, people_and_assignments
-from experiments.rows import EventRow
+from experiments.rows import AssignmentRow, EventRow
 from experiments.services.explain import REASONS, seen_event
 
 # The events table has no index by project, so only its newest rows are searched.
@@ -43,6 +43,11 @@ def _assignments(experiment: Experiment, limit: int) -> list[Call]:
     uncounted = (
         waiting if experiment.activation_event else "It is pinned, or counts under a linked id."
     )
+    newest = f"""(
+        SELECT * FROM {Assignment._meta.db_table}
+        WHERE {storage.in_order_of("experiment_id", experiment.id)}
+        ORDER BY experiment_id DESC, id DESC LIMIT %s
+    ) AS newest"""
     return [
         Call(
             clock.to_datetime(row.assigned_at),
@@ -51,7 +56,7 @@ def _assignments(experiment: Experiment, limit: int) -> list[Call]:
             keys[row.variant_id],
             "" if row.exposed_at else uncounted,
         )
-        for row in Assignment.objects.filter(experiment=experiment).order_by("-id")[:limit]
+        for row in storage.select(AssignmentRow, AssignmentRow.__struct_fields__, newest, limit)
     ]
 
 

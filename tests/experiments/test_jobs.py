@@ -6,7 +6,7 @@ from django.db import DatabaseError
 from django.db.models import F
 
 from experiments import clock, jobs, limits
-from experiments.counting import inbox, recount
+from experiments.counting import inbox, recount, thinning
 from experiments.fastpath.cache import UnitCache
 from experiments.models import UNITS, Assignment, Event, Experiment, Inbox, Outcome, Segment, Tally
 from experiments.results import refresh
@@ -132,7 +132,8 @@ def test_facts_that_still_wait_are_no_difference(api):
     call_command("recount", "--check")
 
 
-def test_old_buckets_merge_into_local_days_and_follow_the_zone(api, monkeypatch):
+@pytest.mark.parametrize("at_once", [1, 1000])
+def test_old_buckets_merge_into_local_days_and_follow_the_zone(api, monkeypatch, at_once):
     api.call("PATCH", "/project", {"time_zone": "Asia/Kolkata"})
     api.create(mode="fixed", variants=[{"key": "a", "weight": 1e6}, {"key": "b", "weight": 1e-6}])
     Experiment.objects.update(started_at=datetime(2026, 3, 1, tzinfo=UTC))
@@ -140,6 +141,7 @@ def test_old_buckets_merge_into_local_days_and_follow_the_zone(api, monkeypatch)
         travel(monkeypatch, clock.to_micros(datetime(2026, 3, 2, hour, minute, tzinfo=UTC)))
         api.allocate(number)
     monkeypatch.undo()
+    monkeypatch.setattr(thinning, "_TALLIES_AT_ONCE", at_once)
     api.run_jobs()
     assert Tally.objects.count() == 2
     by_day = daily(Experiment.objects.get())
