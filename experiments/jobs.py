@@ -45,7 +45,7 @@ def tidy() -> bool:
 
 def _count() -> bool:
     deadline = monotonic() + _TURN_SECONDS
-    while inbox.count_slice() >= inbox.SLICE:
+    while inbox.count_oldest():
         if monotonic() > deadline:
             return True
     return False

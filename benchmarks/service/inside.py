@@ -69,26 +69,26 @@ def counting_rate(units=50_000):
 
 
 def counting_regulars(key, units=1000, history=200):
-    """The rate for one more event from each of some units that have sent many."""
+    """The rate for one more event from each unit, after many before and after it joined."""
     [plan] = load_plans(Experiment.objects.filter(key=key))
     project, store = ProjectView(plan.project_id), FactStore()
     visits = [NewEvent(str(uuid4()), key) for _ in range(units)]
 
-    def send():
-        now = clock.now()
-        store.commit(events=[event_row(each, project.id, "server", None, now) for each in visits])
-
-    with exclusive("tick"):
-        for _ in range(history):
-            send()
-        count_waiting()
-        store.commit([Claim(project, plan, each.unit, {}) for each in visits])
-        send()
-        count_waiting()
-        send()
+    def send(times, ago=0):
+        rows = [event_row(each, project.id, "server", None, clock.now() - ago) for each in visits]
+        for _ in range(times // 10 or 1):
+            store.commit(events=rows * min(times, 10))
         started = time.perf_counter()
         count_waiting()
         return units / (time.perf_counter() - started)
+
+    with exclusive("tick"):
+        send(history, ago=clock.DAY)
+        store.commit([Claim(project, plan, each.unit, {}) for each in visits])
+        send(1)
+        before = send(1)
+        send(history)
+        return before, send(1)
 
 
 def idle_tick():

@@ -34,8 +34,9 @@ def counting(subject, database):
     say(database, "counting alone", f"{rate:,.0f} facts a second")
     for kind in ("conversion", "count"):
         subject.api.create(kind, goal={"event": kind, "kind": kind})
-        rate = json.loads(subject.inside("counting_regulars", kind))
-        say(database, f"a {kind} goal, 200 earlier events a unit", f"{rate:,.0f} events a second")
+        rates = json.loads(subject.inside("counting_regulars", kind))
+        what = f"a {kind} goal, units with 200 events before they joined, and 200 more since"
+        say(database, what, "{:,.0f} and {:,.0f} events a second".format(*rates))
 
 
 def at_size(subject, unleash, database, empty_ratios, options):

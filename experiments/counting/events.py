@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from experiments import storage
 from experiments.models import Event
@@ -13,31 +14,42 @@ EVENTS_AT_ONCE = 100_000
 _PARTS = 16
 
 
+class Wanted(NamedTuple):
+    """Every reversal, every event with one of `names`, and the `recent` ones `since` a moment."""
+
+    names: Collection[str] = ()
+    recent: Collection[str] = ()
+    since: int = 0
+
+
 def events_of(
-    project_id: int, units: Collection[str], names: Collection[str], limit: int = 2**62
+    project_id: int, units: Collection[str], wanted: Wanted, limit: int = 2**62
 ) -> list[EventRow]:
-    """The events that can bear on metrics with these names."""
+    named = storage.among("name")
     source = f"""(
         SELECT * FROM {Event._meta.db_table} WHERE {storage.among("unit")} AND project_id = %s
-        AND ({storage.among("name")} OR reverses IS NOT NULL) LIMIT %s
+        AND (reverses IS NOT NULL OR {named} OR (occurred_at >= %s AND {named})) LIMIT %s
     ) AS own"""
-    listed = storage.as_json(list(units)), project_id, storage.as_json(list(names))
-    return storage.select(EventRow, EventRow.__struct_fields__, source, *listed, limit)
+    listed, names, recent = (
+        storage.as_json(list(each)) for each in (units, wanted.names, wanted.recent)
+    )
+    parameters = listed, project_id, names, wanted.since, recent, limit
+    return storage.select(EventRow, EventRow.__struct_fields__, source, *parameters)
 
 
 def events_by_person(
-    project_id: int, people: Sequence[Person], names: Collection[str]
+    project_id: int, people: Sequence[Person], wanted: Wanted
 ) -> Iterator[tuple[Person, list[EventRow]]]:
-    """Each person, with their `events_of` under all their ids."""
+    """Each person, with the events under all their ids."""
     user_of = {unit: person.unit for person in people for unit in person.ids}
     if len(people) == 1:
-        yield people[0], events_of(project_id, user_of, names)
+        yield people[0], events_of(project_id, user_of, wanted)
         return
-    events = events_of(project_id, user_of, names, EVENTS_AT_ONCE)
+    events = events_of(project_id, user_of, wanted, EVENTS_AT_ONCE)
     if len(events) == EVENTS_AT_ONCE:
         del events
         for start in range(min(_PARTS, len(people))):
-            yield from events_by_person(project_id, people[start::_PARTS], names)
+            yield from events_by_person(project_id, people[start::_PARTS], wanted)
         return
     by_user = defaultdict(list)
     for event in events:

@@ -1,7 +1,9 @@
 """Counts new facts, each exactly once."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 import msgspec
 from django.db.models import F
@@ -18,9 +20,15 @@ from experiments.models import EventName, Experiment, Inbox, Metric
 from experiments.rows import InboxRow, News
 
 SLICE = 5000
-"""Facts to count in one transaction."""
+"""Units or rows to write in one transaction."""
+_FACTS_AT_ONCE = 100_000
+"""However many events a unit has among these, it is settled once: a backlog counts quicker."""
 
 decode_news = msgspec.json.Decoder(News).decode
+
+
+class _Stored(InboxRow):
+    id: int
 
 
 def letter(project_id: int, news: News) -> InboxRow:
@@ -34,27 +42,30 @@ def settle_again(project_id: int, units: Iterable[str]) -> None:
     storage.insert(Inbox, [letter(project_id, News(touched=sorted(units)))])
 
 
-def count_slice() -> int:
-    """Counts the oldest facts that wait, and returns how many."""
+def count_oldest() -> bool:
+    """Counts the oldest facts that wait. Returns whether it may have left some."""
     with counting_lock():
         source = f"(SELECT * FROM {Inbox._meta.db_table} ORDER BY id LIMIT {SLICE}) AS oldest"
-        waiting = storage.select(tuple[int, int, int], ["id", "project_id", "size"], source)
-        by_project, facts = defaultdict(list), 0
-        for inbox_id, project_id, size in sorted(waiting):
-            if facts >= SLICE:
-                break
-            by_project[project_id].append(inbox_id)
-            facts += size
-        for project_id, inbox_ids in by_project.items():
-            _count(project_id, inbox_ids)
-    return facts
+        sizes = dict(sorted(storage.select(tuple[int, int], ["id", "size"], source)))
+        inbox_ids = list(sizes)[: _enough(sizes.values(), _FACTS_AT_ONCE)]
+        rows = storage.fetch(Inbox, _Stored, *_among(inbox_ids)) if inbox_ids else []
+        rows.sort(key=lambda row: row.id)
+        letters = [decode_news(row.news) for row in rows]
+        # Exposures are counted in the one transaction that deletes their letters.
+        taken = _enough((len(news.exposures) for news in letters), SLICE)
+        by_project: dict[int, list[tuple[_Stored, News]]] = defaultdict(list)
+        for row, news in zip(rows[:taken], letters, strict=False):
+            by_project[row.project_id].append((row, news))
+        for project_id, own in by_project.items():
+            _count(project_id, [row for row, _ in own], [news for _, news in own])
+    return taken < len(sizes) or len(sizes) == SLICE
 
 
 def count_waiting() -> None:
     """Counts all that has arrived so far."""
     started = clock.now()
     while (since := waiting_since()) is not None and since <= started:
-        count_slice()
+        count_oldest()
 
 
 def waiting_since() -> int | None:
@@ -80,15 +91,32 @@ def watched_events(project_id: int) -> set[str]:
     return set(names.union(experiments.values_list("activation_event", flat=True)))
 
 
-def _count(project_id: int, inbox_ids: list[int]) -> None:
-    chosen = storage.among("id", "bigint"), storage.as_json(inbox_ids)
-    rows = storage.fetch(Inbox, InboxRow, *chosen)
-    letters = [decode_news(row.news) for row in rows]
-    settlement = Settlement(project_id)
+def _enough(sizes: Iterable[int], total: int) -> int:
+    """How many to take from the start, to reach `total`."""
+    sums = list(accumulate(sizes))
+    return min(bisect_left(sums, total) + 1, len(sums))
+
+
+def _among(inbox_ids: list[int]) -> tuple[str, str]:
+    return storage.among("id", "bigint"), storage.as_json(inbox_ids)
+
+
+def _count(project_id: int, rows: Sequence[_Stored], letters: Sequence[News]) -> None:
+    touched, heard = _touched(project_id, letters), _heard(project_id, letters)
+    units, settlement = sorted(touched.union(heard)), Settlement(project_id)
+    for start in range(0, len(units), SLICE):
+        if start:
+            # Settling again changes nothing, so these need not wait for their letters to go.
+            with writing():
+                settlement.write()
+            settlement = Settlement(project_id)
+        some = units[start : start + SLICE]
+        settlement.settle(
+            touched.intersection(some), heard={unit: heard[unit] for unit in some if unit in heard}
+        )
     add_exposures(settlement.movement, letters)
-    settlement.settle(_touched(project_id, letters), heard=_heard(project_id, letters))
     with writing():
-        if storage.delete(Inbox, *chosen) != len(inbox_ids):
+        if storage.delete(Inbox, *_among([row.id for row in rows])) != len(rows):
             raise RuntimeError("Another worker counted these facts; the counting lock was lost.")
         _note_event_names(project_id, letters, max(row.created_at for row in rows))
         settlement.write()

@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager
 from django.db.models import F
 
 from experiments import changes, storage
-from experiments.counting.events import events_by_person
-from experiments.counting.outcomes import Heard, Standing, can_change, standings
+from experiments.counting.events import Wanted, events_by_person
+from experiments.counting.outcomes import GRACE, Heard, Standing, can_change, standings
 from experiments.counting.rules import Rules, load_rules
 from experiments.counting.tallies import Movement, move_tallies
 from experiments.locks import exclusive
@@ -48,8 +48,13 @@ def due_standings(
         user = _user(assignment.unit, people)
         grouped[user].setdefault(assignment.experiment_id, []).append(assignment)
     persons = [people.get(user) or Person(user) for user in grouped]
-    names = {name for each in rules.values() for name in each.event_names}
-    for person, events in events_by_person(project_id, persons, names):
+    wanted = Wanted(
+        # Whether a reversal counts as harm depends on its event, however old.
+        names={each.event for own in rules.values() for each in own.measures if each.is_harm},
+        recent={name for own in rules.values() for name in own.event_names},
+        since=min(assignment.assigned_at for assignment in assignments) - GRACE,
+    )
+    for person, events in events_by_person(project_id, persons, wanted):
         for experiment_id, own in grouped[person.unit].items():
             yield from standings(rules[experiment_id], person, own, events)
 

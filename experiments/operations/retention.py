@@ -6,7 +6,7 @@ from django.core.cache import cache
 from django.db.models import F, Min, Model
 
 from experiments import changes, clock, limits, storage
-from experiments.counting.events import events_of
+from experiments.counting.events import Wanted, events_of
 from experiments.counting.inbox import waiting_since
 from experiments.counting.outcomes import GRACE
 from experiments.counting.paging import units_after
@@ -105,7 +105,7 @@ def _needed_since(project: Project) -> int:
 
 def _kept_ties(project_id: int, units: set[str], horizon: int, reversed_keys: set[str]) -> set[str]:
     """The ids that a kept event reverses, and those of kept events that an old one reverses."""
-    reversals = events_of(project_id, units, names=())
+    reversals = events_of(project_id, units, Wanted())
     targets = storage.select(
         tuple[str],
         ["key"],

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from experiments import clock
 from experiments.audience import Attributes
-from experiments.counting.events import events_of
+from experiments.counting.events import Wanted, events_of
 from experiments.counting.outcomes import follows
 from experiments.facts.assignments import Claim, draft_assignments
 from experiments.facts.draft import Draft
@@ -82,7 +82,9 @@ def explain(experiment: Experiment, unit: str, attributes: Attributes) -> Explan
     ids = ids_of(experiment.project_id, unit)
     exposed_at = row.exposed_at if row else None
     metrics = {metric.event: metric for metric in reversed(list(experiment.metrics.all()))}
-    events = sorted(events_of(project.id, ids, metrics), key=lambda event: -event.occurred_at)
+    events = sorted(
+        events_of(project.id, ids, Wanted(metrics)), key=lambda event: -event.occurred_at
+    )
     return Explanation(
         allocation,
         REASONS[allocation.reason],

@@ -1,10 +1,15 @@
+import sys
+from datetime import UTC, datetime, timedelta
 from random import Random
 from zoneinfo import ZoneInfo
 
+import pytest
+
 from experiments.clock import SECOND
-from experiments.counting import events, settlement
+from experiments.counting import events, inbox, settlement
 from experiments.counting.outcomes import can_change, standings
 from experiments.counting.rules import Measure, Rules
+from experiments.models import Outcome
 from experiments.people import Person
 from experiments.rows import AssignmentRow, EventRow, LinkRow
 
@@ -68,3 +73,27 @@ def test_more_events_than_are_read_at_once_all_count(api, monkeypatch):
     api.identify(39, "device")
     api.track_all([unit for unit in range(40) for _ in range(unit)] + ["device"] * 20)
     assert sum(variant["total"] for variant in api.results()["variants"]) == 39 * 40 / 2 + 20
+
+
+def test_taking_back_an_old_complaint_is_no_new_complaint(api):
+    api.create(guardrails=[{"event": "complaint", "direction": "down"}])
+    last_week = datetime.now(UTC) - timedelta(days=7)
+    api.track("u", "complaint", id="c1", timestamp=last_week.isoformat())
+    api.allocate("u")
+    api.track("u", "complaint", reverses="c1")
+    assert [each["total"] for each in api.results()["guardrails"][0]["variants"]] == [0, 0]
+
+
+def test_a_backlog_counts_once_when_the_worker_dies_between_its_slices(api, monkeypatch):
+    monkeypatch.setattr(inbox, "SLICE", 3)
+    api.create(goal={"event": "purchase", "kind": "count"})
+    api.allocate_all(range(10))
+    api.identify(0, "device")
+    api.track_all([*range(8), *range(4), "device"])
+    with monkeypatch.context() as patched:
+        patched.setattr(inbox, "_note_event_names", lambda *_: sys.exit())
+        with pytest.raises(SystemExit):
+            api.run_jobs()
+    assert 0 < Outcome.objects.count() < 8
+    assert api.totals() == (10, 8)
+    assert sum(variant["total"] for variant in api.results()["variants"]) == 13
