@@ -1,4 +1,4 @@
-"""Every page and management call whose cost could grow with the data, one request at a time."""
+"""Every page and call whose cost could grow with the data, one request at a time."""
 
 import re
 import time
@@ -7,6 +7,7 @@ from statistics import median
 
 import httpx
 
+from benchmarks.client import Client
 from benchmarks.service.load import known_unit
 
 _PROJECT_PAGES = ("", "past", "new", "holdout", "audit", "keys", "import")
@@ -39,7 +40,9 @@ def milliseconds(subject):
         visitor.headers["Authorization"] = f"Bearer {api.key}"
         for path in PATHS:
             yield path, _timed(lambda path=path: visitor.get(path).raise_for_status())
+    client = Client(url, subject.server_key)
     changes = {
+        "a new unit's variant by the Python client": lambda: _enrol(client, f"py-{next(numbers)}"),
         "create an experiment": lambda: api.create(f"timed-{next(numbers)}"),
         "edit an experiment": lambda: api.edit(name=f"Checkout {next(numbers)}"),
         "link two ids": lambda: api.identify(f"user-{next(numbers)}", known_unit(next(numbers))),
@@ -47,6 +50,10 @@ def milliseconds(subject):
     }
     for name, change in changes.items():
         yield name, _timed(change)
+
+
+def _enrol(client, unit):
+    assert client.allocate("checkout", unit, fallback="control").reason == "assigned"
 
 
 def _timed(action):

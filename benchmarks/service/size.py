@@ -4,6 +4,7 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import UTC, datetime
 from statistics import median
 
 from benchmarks.service import pages, works
@@ -12,6 +13,7 @@ from benchmarks.service.load import known_unit
 from benchmarks.service.subject import VARIANTS
 
 EXPERIMENTS = 500
+_IMPORTED = 100_000
 _AT_SIZE = ("new units", "single events", "batches of 100 allocations", "batches of 100 events")
 
 
@@ -58,13 +60,7 @@ def at_size(subject, unleash, database, empty_ratios, options):
     say(database, "a tick with nothing to do, and writes refused", f"{tick:.1f} ms")
     for name, taken in pages.milliseconds(subject):
         say(database, name, f"{taken:.0f} ms")
-    facts, started = json.loads(subject.inside("facts")), time.perf_counter()
-    subject.installation.run("recount")
-    say(
-        database,
-        f"recount of {facts:,} facts",
-        f"{facts / (time.perf_counter() - started):,.0f} a second",
-    )
+    _commands(subject, database, options.units)
 
 
 def start_up(installation):
@@ -85,6 +81,22 @@ def start_up(installation):
         "`oddson serve` to first reply",
         f"{times[0]:.1f} s at first, then {median(times[1:]):.1f} s",
     )
+
+
+def _commands(subject, database, units):
+    facts, folder = json.loads(subject.inside("facts")), subject.installation.folder
+    now = datetime.now(UTC).isoformat()
+    orders = (f"{known_unit(1 + 97 * row % units)},purchase,{now}\n" for row in range(_IMPORTED))
+    (folder / "orders.csv").write_text("unit,event,date\n" + "".join(orders))
+    for size, *words in (
+        (facts, "recount"),
+        (facts, "backup", folder / "backup.gz"),
+        (_IMPORTED, "import", folder / "orders.csv", "--project", "shop", "--events"),
+    ):
+        started = time.perf_counter()
+        subject.installation.run(*words)
+        rate = size / (time.perf_counter() - started)
+        say(database, f"`oddson {words[0]}` of {size:,} facts", f"{rate:,.0f} a second")
 
 
 def _add_experiments(subject):

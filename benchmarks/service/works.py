@@ -10,6 +10,7 @@ BULK_EXPERIMENTS = 20
 
 _VISIT = {"experiment": "checkout", "unit": "@new"}
 _EVENT = {"unit": "@known", "event": "purchase", "value": 19.9, "id": "@new"}
+_TRACK = {"type": "track", "userId": "@known", "event": "purchase", "messageId": "@new"}
 _CONTEXT = {"context": {"targetingKey": "@new"}}
 _ATTRIBUTES = {"country": "DE", "plan": "pro", "age": 34, "app": "2.10.1", "site": "shop.example"}
 _RULES = [
@@ -46,6 +47,13 @@ WORKS = {
     "batches of 100 allocations": ALLOCATION_BATCHES,
     "batches of 100 events": replace(
         EVENTS, body={"events": [_EVENT] * 100}, expected='"accepted":100,', items=100
+    ),
+    "Segment batches of 100 events": replace(
+        EVENTS,
+        path="/v1/batch",
+        body={"batch": [_TRACK] * 100},
+        expected='"accepted":100,',
+        items=100,
     ),
     "bulk OFREP, 20 experiments": Work(
         "/ofrep/v1/evaluate/flags",
