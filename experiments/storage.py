@@ -2,7 +2,7 @@
 
 Rows travel as one JSON text in each direction. A statement is then one round trip and one release
 of the GIL, however many rows it moves. Statements go straight to the driver, on Django's connection
-and in its transaction: Django's cursor would add a third to the cost of a small commit.
+and in its transaction, which spares a small commit the cost of Django's cursor.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -44,6 +44,7 @@ def in_order_of(column: str, value: int) -> str:
     """`column = value`, for a query that is ordered by that column and then by id.
 
     Given the plain condition, PostgreSQL may walk the whole table by id to find a few rows.
+    A second value, which no row has, keeps it on the column's index.
     """
     return f"{column} IN ({value:d}, 0)"
 

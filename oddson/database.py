@@ -13,9 +13,9 @@ _PRAGMAS = [
     "journal_mode=WAL",
     "synchronous=FULL",
     # In pages, and only a last resort: see experiments/operations/checkpoints.py.
-    "wal_autocheckpoint=32000",
+    "wal_autocheckpoint=64000",
     # Shrinks the log again after a backup or an export made it grow.
-    "journal_size_limit=134217728",
+    "journal_size_limit=268435456",
     # Or a bulk insert would copy each page that it changes to a temporary file.
     "temp_store=MEMORY",
     "cache_size=-16000",

@@ -37,7 +37,7 @@ JOBS = {
     "heartbeat": Job(vitals.beat, vitals.HEARTBEAT_SECONDS),
 }
 if not is_postgres():
-    JOBS["checkpoint"] = Job(checkpoints.checkpoint, 0.25)
+    JOBS["checkpoint"] = Job(checkpoints.checkpoint, 0.1)
 
 
 def run(name: str) -> None:

@@ -17,7 +17,7 @@ from experiments.locks import exclusive, reading, writing
 LOG_PAGES = 6000
 """A log this long has to start over, which it does only once all of it is copied."""
 
-_ROUNDS = 3
+_ROUNDS = 5
 _FEW_PAGES = 300
 _READERS_SECONDS = 0.02
 
