@@ -33,11 +33,11 @@ document.addEventListener("keydown", ({ key, target }) => {
   closeMenus();
 });
 
-document.addEventListener("htmx:afterRequest", ({ detail }) => {
-  if (detail.xhr.status) document.getElementById("connection-lost").hidden = detail.xhr.status < 500;
+document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
+  document.getElementById("connection-lost").hidden = ctx.response.status < 500;
 });
 
-document.addEventListener("htmx:sendError", () => {
+document.addEventListener("htmx:error", () => {
   document.getElementById("connection-lost").hidden = false;
 });
 
@@ -48,7 +48,7 @@ for (const tab of document.querySelectorAll(".tabs [aria-current]")) {
 
 const dialog = document.getElementById("dialog");
 
-dialog.addEventListener("htmx:afterSwap", () => {
+dialog.addEventListener("htmx:after:settle", () => {
   closeMenus();
   if (!dialog.open) dialog.showModal();
   dialog.querySelector("[aria-invalid=true]")?.focus();
@@ -59,6 +59,6 @@ dialog.addEventListener("click", ({ target }) => {
 });
 
 // A refusal is a whole page, which says why.
-document.addEventListener("htmx:responseError", ({ detail }) => {
-  if (detail.target === dialog && detail.xhr.status < 500) location.assign(detail.xhr.responseURL);
+document.addEventListener("htmx:response:error", ({ detail: { ctx } }) => {
+  if (ctx.target === dialog && ctx.response.status < 500) location.assign(ctx.response.raw.url);
 });

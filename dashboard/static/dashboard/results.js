@@ -9,11 +9,6 @@ const relative = new Intl.RelativeTimeFormat("en");
 const SPANS = [["day", 86400], ["hour", 3600], ["minute", 60]];
 let chartData, loading, stale;
 
-Object.assign(Idiomorph.defaults.callbacks, {
-  beforeNodeMorphed: (node) => node.localName !== "canvas",
-  beforeAttributeUpdated: (name) => name !== "open",
-});
-
 function showAges() {
   for (const time of live.querySelectorAll("time[data-ago]")) {
     const seconds = (Date.now() - Date.parse(time.dateTime)) / 1000;
@@ -38,18 +33,18 @@ function updated() {
   refreshCharts();
 }
 
-poller.addEventListener("htmx:beforeRequest", (event) => {
+poller.addEventListener("htmx:before:request", (event) => {
   if (document.hidden) event.preventDefault();
 });
 
-poller.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
+poller.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
   // The experiment or the right to see it has gone, and the whole page says which.
-  if (xhr.status >= 400 && xhr.status < 500) location.reload();
+  if (ctx.response?.status >= 400 && ctx.response.status < 500) location.reload();
   showAges();
   refreshCharts();
 });
 
-live.addEventListener("htmx:afterSwap", updated);
+live.addEventListener("htmx:after:settle", updated);
 
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
   if (chartData) drawCharts(chartData);
