@@ -1,4 +1,3 @@
-import tempfile
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -29,15 +28,15 @@ class Command(OddsonCommand):
             touch_after_each_job(alive_file)
         migrate()
         connection.close()
-        with tempfile.TemporaryDirectory() as folder:
-            app.worker_main(
-                [
-                    "--quiet",
-                    "worker",
-                    "--beat",
-                    f"--schedule={folder}/schedule",
-                    f"--concurrency={concurrency}",
-                    "--without-gossip",
-                    "--without-mingle",
-                ]
-            )
+        app.worker_main(
+            [
+                "--quiet",
+                "worker",
+                "--beat",
+                # In memory: nothing needs to outlast a restart, and the default's file can fail.
+                "--scheduler=celery.beat:Scheduler",
+                f"--concurrency={concurrency}",
+                "--without-gossip",
+                "--without-mingle",
+            ]
+        )
