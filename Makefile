@@ -23,15 +23,15 @@ bench: .venv/.dev
 	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[bench]'
 	$(BIN)/python -m benchmarks
 
-# Pins what pyproject.toml asks for. Needs uv.
+# Pins the latest of what pyproject.toml asks for. Needs uv.
 requirements:
-	uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+	uv pip compile --quiet --universal --upgrade --python-version 3.15 --no-annotate \
 		--custom-compile-command "make requirements" -o requirements.txt pyproject.toml
-	uv pip compile --quiet --universal --python-version 3.11 --no-annotate --extra dev \
+	uv pip compile --quiet --universal --upgrade --python-version 3.15 --no-annotate --extra dev \
 		--custom-compile-command "make requirements" -c requirements.txt -o requirements-dev.txt pyproject.toml
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Oddson needs Python 3.11 or later: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "Oddson needs Python 3.15 or later: make PYTHON=python3.15")'
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: requirements.txt pyproject.toml | $(BIN)/pip

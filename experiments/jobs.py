@@ -66,7 +66,7 @@ def _refresh(experiment_ids: list[int]) -> None:
         for experiment, results in refresh(experiment_ids):
             automation.act_on(experiment, results)
             thin(experiment)
-    except (OperationalError, InterfaceError):
+    except OperationalError, InterfaceError:
         raise
     except Exception:
         if len(experiment_ids) > 1:

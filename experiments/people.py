@@ -1,15 +1,12 @@
 """A person is a user's id together with the anonymous ids linked to it."""
 
 from collections.abc import Callable, Collection, Sequence
-from typing import TypeVar
 
 from msgspec import Struct
 
 from experiments import storage
 from experiments.models import Assignment, Link, Scope
 from experiments.rows import AssignmentRow, LinkRow, NewAssignment
-
-A = TypeVar("A", bound=NewAssignment)
 
 NEVER = 2**63
 
@@ -28,7 +25,9 @@ class Person(Struct):
         """What to hash, so that signing up does not roll the dice again."""
         return self.links[0].anonymous if self.links else self.unit
 
-    def earliest(self, assignments: Sequence[A], exposed_at: Callable[[A], int | None]) -> A:
+    def earliest[A: NewAssignment](
+        self, assignments: Sequence[A], exposed_at: Callable[[A], int | None]
+    ) -> A:
         """Which of the person's assignments in one experiment stands."""
         if len(assignments) == 1:
             return assignments[0]

@@ -1,7 +1,7 @@
 """The building blocks of everything that people configure."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
@@ -14,8 +14,6 @@ from pydantic import (
 
 from experiments import limits
 from experiments.problems import Problem
-
-S = TypeVar("S", bound=BaseModel)
 
 KEY_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]*$"
 
@@ -43,7 +41,7 @@ class Shape(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-def parse(shape: type[S], data: Any) -> S:
+def parse[S: BaseModel](shape: type[S], data: Any) -> S:
     try:
         return shape.model_validate(data)
     except ValidationError as error:

@@ -7,16 +7,13 @@ and in its transaction, which spares a small commit the cost of Django's cursor.
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Model
 
 from experiments.rows import Row
-
-R = TypeVar("R", bound=Row)
-T = TypeVar("T")
 
 _POSTGRES = "django.db.backends.postgresql"
 _SQLITE_JSON = ("json_group_array", "json_array")
@@ -64,7 +61,7 @@ def page_by_index() -> None:
         execute("SET LOCAL enable_sort = off")
 
 
-class Query(NamedTuple, Generic[T]):
+class Query[T](NamedTuple):
     """The `columns` of `source` (what follows FROM), each row to be decoded as `shape`."""
 
     shape: Callable[..., T]
@@ -76,7 +73,7 @@ class Query(NamedTuple, Generic[T]):
         return read_together(self)[0]
 
 
-def query(model: type[Model], shape: type[R], where: str, *parameters: Any) -> Query[R]:
+def query[R: Row](model: type[Model], shape: type[R], where: str, *parameters: Any) -> Query[R]:
     source = f"{model._meta.db_table} WHERE {where}"
     return Query(shape, shape.__struct_fields__, source, parameters)
 
@@ -99,7 +96,7 @@ def select(shape: Any, columns: Iterable[str], source: str, *parameters: Any) ->
     return Query(shape, columns, source, parameters).read()
 
 
-def fetch(model: type[Model], shape: type[R], where: str, *parameters: Any) -> list[R]:
+def fetch[R: Row](model: type[Model], shape: type[R], where: str, *parameters: Any) -> list[R]:
     return query(model, shape, where, *parameters).read()
 
 

@@ -4,6 +4,9 @@ from pathlib import Path
 
 from celery import Celery, platforms, signals
 
+# It imports models, so it must wait until Django is set up.
+lazy from oddson import schedule
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "oddson.settings")
 
 app = Celery("oddson")
@@ -12,8 +15,6 @@ app.config_from_object("django.conf:settings", namespace="CELERY")
 
 @app.task(name="oddson.run")
 def run_job(name: str) -> None:
-    from oddson import schedule
-
     # During an upgrade, another version's schedule may name a job that this one does not have.
     if name in schedule.JOBS:
         schedule.run(name)
@@ -29,8 +30,6 @@ def touch_after_each_job(path: Path) -> None:
 
 @app.on_after_finalize.connect
 def _schedule_jobs(sender: Celery, **_: object) -> None:
-    from oddson import schedule
-
     for name, job in schedule.JOBS.items():
         # A run that nobody took in time is dropped: the next one does its work.
         expires = max(2 * job.every_seconds, 2)

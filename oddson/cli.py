@@ -5,6 +5,10 @@ import os
 import sys
 import tempfile
 
+lazy from django.conf import settings
+lazy from django.core.exceptions import ImproperlyConfigured
+lazy from django.core.management import execute_from_command_line
+
 HELP = """\
 usage: oddson COMMAND [options]
 
@@ -44,10 +48,6 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "oddson.settings")
     # The arrays are small: BLAS threads would only take cores from allocation.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
-    from django.conf import settings
-    from django.core.exceptions import ImproperlyConfigured
-    from django.core.management import execute_from_command_line
 
     try:
         # Django would hide a bad setting behind "Unknown command".

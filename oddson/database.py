@@ -8,7 +8,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 POOL_SIZE = 10
-_OLDEST_SQLITE = (3, 35)
+_OLDEST_SQLITE = (3, 37)
 _PRAGMAS = [
     "journal_mode=WAL",
     "synchronous=FULL",
@@ -46,7 +46,7 @@ def database_settings(url: str, data_dir: Path) -> dict[str, Any]:
         raise ImproperlyConfigured("DATABASE_URL must start with postgres:// or sqlite://.")
     if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
         raise ImproperlyConfigured(
-            f"Oddson needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}. "
+            f"Oddson needs SQLite 3.37 or later, and this Python has {sqlite3.sqlite_version}. "
             "Use a newer Python or system, or set DATABASE_URL to use PostgreSQL."
         )
     name = _parse(url)["NAME"] if url else str(data_dir / "oddson.sqlite3")

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
@@ -47,7 +47,6 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # It holds sessions and secrets, and SQLite would create it readable by every local user.
     with suppress(OSError):
         Path(DATABASES["default"]["NAME"]).touch(mode=0o600, exist_ok=False)
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # Sign-in limits live in the database, so that people can sign in while Redis is away.
 CACHES = {
     "default": {
@@ -191,8 +190,17 @@ mail_server = environment.url(
 SENDS_EMAIL = bool(mail_server)
 if SENDS_EMAIL and not BASE_URL:
     raise ImproperlyConfigured("ODDSON_EMAIL_URL needs ODDSON_URL, for the links in emails.")
-vars().update(env.email_url_config(mail_server or "dummymail://"))
-EMAIL_TIMEOUT = 10
+smtp = urlsplit(mail_server)
+smtp_options = {
+    "host": smtp.hostname,
+    "port": smtp.port,
+    "username": unquote(smtp.username or ""),
+    "password": unquote(smtp.password or ""),
+    "use_tls": smtp.scheme == "smtp+tls",
+    "use_ssl": smtp.scheme == "smtp+ssl",
+    "timeout": 10,
+}
+MAILERS = {"default": {"OPTIONS": smtp_options}}
 DEFAULT_FROM_EMAIL = (
     env.str("ODDSON_EMAIL_FROM", "") or f"Oddson <oddson@{urlsplit(BASE_URL).hostname}>"
 )
@@ -214,7 +222,7 @@ LOGGING = {
                 DATABASES["default"].get("PASSWORD", ""),
                 env.str("PGPASSWORD", ""),
                 env.str("ODDSON_OIDC_CLIENT_SECRET", ""),
-                vars().get("EMAIL_HOST_PASSWORD") or "",
+                smtp_options["password"],
             ],
         }
     },

@@ -6,6 +6,11 @@ import signal
 import threading
 import time
 
+import django
+
+# It imports models, so it must wait until Django is set up.
+lazy from oddson import schedule
+
 _RESTART_SECONDS = 1
 
 
@@ -33,14 +38,10 @@ def _supervise() -> None:
 
 
 def _run_jobs() -> None:
-    import django
-
     # Ctrl-C reaches the whole process group; the server ends this process when it is done.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     exit_with_parent()
     django.setup()
-
-    from oddson import schedule
 
     def repeat(name: str, seconds: float) -> None:
         while True:

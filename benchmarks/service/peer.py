@@ -10,7 +10,7 @@ import httpx
 from benchmarks.service import load
 from tests.support.processes import Process, free_port, program
 
-PACKAGE = "@unleash/proxy@1.4.9"
+PACKAGE = "@unleash/proxy@1.4.19"
 FOLDER = Path(__file__).parents[1] / ".peers"
 
 # Both of its ways to ask are tried, and the faster one is the yardstick.

@@ -123,7 +123,7 @@ def segments(bench):
         rates = np.tile(base[:, None], len(split))
         rates[1, 1] *= 1 + lift_in_second
         looks = zip(units.cumsum(axis=0), rng.binomial(units, rates).cumsum(axis=0), strict=True)
-        found = [bandit.segments(list(map(bandit.Counts, *look))) for look in looks]
+        found = [bandit.segments(list(map(bandit.Counts, *look, strict=True))) for look in looks]
         return np.any([[any(each.highlighted) for each in look] for look in found], axis=0)
 
     for split in ((0.5, 0.5), (0.05, 0.95), (0.2,) * 5):

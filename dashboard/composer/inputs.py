@@ -73,7 +73,7 @@ class PayloadField(forms.Field):
                 f"This is not JSON: look at line {error.lineno}, column {error.colno}. "
                 'Text needs double quotes, as in {"colour": "green"}.'
             ) from None
-        except (RecursionError, ValueError):
+        except RecursionError, ValueError:
             raise forms.ValidationError("This is nested too deeply, or is too large.") from None
 
 

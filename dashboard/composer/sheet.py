@@ -14,7 +14,7 @@ from dashboard.composer.rows import Rows
 from dashboard.composer.settings_part import MODES, SettingsPart
 from experiments.audience import Audience
 from experiments.definition import Definition
-from experiments.shapes import S, Shape
+from experiments.shapes import Shape
 
 _SINGLE: dict[str, type[Part]] = {
     "goal": parts.MetricPart,
@@ -89,7 +89,7 @@ class Sheet:
         kept = {name: value for name, value in self._start.items() if name in self._frozen}
         return self._shaped(Definition, dict(self._start) | values | kept)
 
-    def piece(self, name: str, shape: type[S]) -> S | None:
+    def piece[S: Shape](self, name: str, shape: type[S]) -> S | None:
         """One part by itself, whatever the state of the others."""
         if not self.parts[name].is_bound:
             return shape.model_validate(self._start[name])
@@ -134,7 +134,7 @@ class Sheet:
         if not form.has_error(field):
             form.add_error(field, faults.about_field(form.fields[field], detail, error))
 
-    def _shaped(self, shape: type[S], value: Any, *within: str) -> S | None:
+    def _shaped[S: Shape](self, shape: type[S], value: Any, *within: str) -> S | None:
         try:
             return shape.model_validate(value)
         except ValidationError as invalid:

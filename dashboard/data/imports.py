@@ -53,7 +53,7 @@ def import_file(request: ProjectRequest, project: Project) -> HttpResponse:
 class _Attempt:
     """Reads the file as far as the answers so far allow, and keeps it if that was asked for."""
 
-    def __init__(self, request: ProjectRequest, what: str, file: UploadedFile) -> None:
+    def __init__(self, request: ProjectRequest, what: str, file: UploadedFile[bytes]) -> None:
         self.request, self.project, self.what, self.file = request, request.project, what, file
         identity = f"{what} {file.size} {file.name}"
         # Answers about one file must not be applied to the next, nor may it be kept unseen.

@@ -25,7 +25,7 @@ class Role(models.TextChoices):
     EDITOR = "editor"
     ADMIN = "admin"
 
-    def covers(self, other: "Role") -> bool:
+    def covers(self, other: Role) -> bool:
         return Role.values.index(self) >= Role.values.index(other)
 
     @property

@@ -101,7 +101,7 @@ class Lineup:
             scale(control.mean) if control else "",
         )
 
-    def _row(self, variant: VariantEstimate, write: Format, scale: "_Scale") -> Row:
+    def _row(self, variant: VariantEstimate, write: Format, scale: _Scale) -> Row:
         is_seen, lift = variant.units > 0, variant.lift if variant.units else None
         low, high = variant.interval
         return Row(

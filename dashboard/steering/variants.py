@@ -27,7 +27,7 @@ class VariantField(forms.ChoiceField):
     }
 
     @classmethod
-    def among(cls, variants: list[VariantResult], results: ResultsDocument) -> "VariantField":
+    def among(cls, variants: list[VariantResult], results: ResultsDocument) -> VariantField:
         """The likeliest first, each with what is known of it."""
         ranked = sorted(variants, key=lambda variant: (variant.harmed, -variant.prob_best))
         return cls(choices=[(each.key, _described(each, results)) for each in ranked])

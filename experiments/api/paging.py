@@ -1,10 +1,8 @@
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from django.db.models import QuerySet
 from pydantic import BaseModel, Field
-
-T = TypeVar("T")
 
 
 class Paging(BaseModel):
@@ -12,11 +10,11 @@ class Paging(BaseModel):
     offset: int = Field(0, ge=0, le=10**9)
 
 
-class Page(BaseModel, Generic[T]):
+class Page[T](BaseModel):
     items: list[T]
     count: int = Field(description="How many there are in all.")
 
 
-def page(rows: QuerySet[Any], paging: Paging, show: Callable[[Any], T]) -> dict[str, Any]:
+def page[T](rows: QuerySet[Any], paging: Paging, show: Callable[[Any], T]) -> dict[str, Any]:
     chosen = rows[paging.offset : paging.offset + paging.limit]
     return {"items": [show(row) for row in chosen], "count": rows.count()}

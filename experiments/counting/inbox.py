@@ -86,9 +86,9 @@ def add_exposures(movement: Movement, letters: Iterable[News], sign: int = 1) ->
 def watched_events(project_id: int) -> set[str]:
     """The names of the events that some experiment counts."""
     metrics = Metric.objects.filter(experiment__project=project_id, experiment__sealed=False)
-    experiments = Experiment.objects.filter(project=project_id, sealed=False).order_by()
+    experiments = Experiment.objects.filter(project=project_id, sealed=False)
     names = metrics.order_by().values_list("event", flat=True)
-    return set(names.union(experiments.values_list("activation_event", flat=True)))
+    return set(names.union(experiments.values_list("activation_event", flat=True)).order_by())
 
 
 def _enough(sizes: Iterable[int], total: int) -> int:

@@ -1,7 +1,7 @@
 """Checks or rebuilds an experiment's tallies from its facts, while the server runs."""
 
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import batched
 from typing import NamedTuple
 
 from experiments import storage
@@ -155,14 +155,12 @@ def _compare_chunk(
 
 def _repair(experiment: Experiment, found: Discrepancies) -> None:
     """Both steps add differences, so they commute with whatever the worker does meanwhile."""
-    moves = iter(found.tallies.items())
-    while some := dict(islice(moves, inbox.SLICE)):
+    for moves in batched(found.tallies.items(), inbox.SLICE, strict=False):
         with counting_lock(), writing():
-            move_tallies(some)
-    units = iter(found.units)
-    while chunk := list(islice(units, inbox.SLICE)):
+            move_tallies(dict(moves))
+    for units in batched(found.units, inbox.SLICE, strict=False):
         with counting_lock():
             settlement = Settlement(experiment.project_id)
-            settlement.settle(chunk, [experiment.id])
+            settlement.settle(list(units), [experiment.id])
             with writing():
                 settlement.write()

@@ -30,7 +30,7 @@ class Measure(Struct, frozen=True):
     distrusted_scope: str | None
 
     @classmethod
-    def of(cls, metric: Metric) -> "Measure":
+    def of(cls, metric: Metric) -> Measure:
         return cls(
             metric.id,
             metric.event,
@@ -56,7 +56,7 @@ class Rules:
     zone: ZoneInfo
 
     @classmethod
-    def of(cls, experiment: Experiment) -> "Rules":
+    def of(cls, experiment: Experiment) -> Rules:
         return cls(
             experiment.id,
             tuple(map(Measure.of, experiment.metrics.all())),

@@ -80,7 +80,7 @@ def download(
 
 
 def _produce(
-    select: Callable[[], Rows], form: Format, spool: "_Spool", accepted: Future[None]
+    select: Callable[[], Rows], form: Format, spool: _Spool, accepted: Future[None]
 ) -> None:
     failure = None
     try:

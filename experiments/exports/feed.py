@@ -121,7 +121,7 @@ def _assignments(project: Project, after: int, until: int) -> Rows:
     )
 
 
-def _plain(name: str, model: type[Model], *texts: str, at: str) -> "_Source":
+def _plain(name: str, model: type[Model], *texts: str, at: str) -> _Source:
     """A table of some texts and a time, which is fed as it is stored."""
     stored = {"id": INTEGER, at: INTEGER, **dict.fromkeys(texts, TEXT)}
     source = f"{model._meta.db_table} WHERE project_id = %s"

@@ -29,10 +29,10 @@ class Rows:
     """Counting facts takes a scan, so it is done only when somebody asks."""
 
     @classmethod
-    def of(cls, name: str, table: pa.Table) -> "Rows":
+    def of(cls, name: str, table: pa.Table) -> Rows:
         return cls(name, table.schema, table.to_batches(), lambda: len(table))
 
-    def watched(self, watch: Callable[[int], object]) -> "Rows":
+    def watched(self, watch: Callable[[int], object]) -> Rows:
         """The same rows, telling `watch` the size of each batch once it is taken."""
 
         def batches() -> Iterator[pa.RecordBatch]:

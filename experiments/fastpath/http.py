@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any
 from urllib.parse import parse_qsl
 
 import msgspec
@@ -12,8 +12,6 @@ from msgspec import Raw, Struct
 from experiments import limits, problems
 from experiments.fastpath.snapshot import Caller
 from experiments.problems import Malformed, Problem, TooLarge
-
-T = TypeVar("T")
 
 Headers = list[tuple[bytes, bytes]]
 Receive = Callable[[], Awaitable[dict[str, Any]]]
@@ -78,7 +76,7 @@ def inflate(body: bytes, encoding: bytes) -> bytes:
         raise Malformed("says gzip, but the body is not", field="Content-Encoding") from None
 
 
-class Parser(Generic[T]):
+class Parser[T]:
     """Decodes JSON as one type, or raises a `Problem` that names the field."""
 
     def __init__(self, shape: type[T]) -> None:

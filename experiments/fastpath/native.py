@@ -1,6 +1,6 @@
 """Oddson's own protocol for apps."""
 
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 from msgspec import Meta, Raw, Struct, structs
 
@@ -22,16 +22,14 @@ from experiments.fastpath.messages import (
 from experiments.fastpath.routes import Route, either
 from experiments.problems import Problem
 
-T = TypeVar("T")
-
 _BATCH = Meta(max_length=limits.BATCH_ITEMS)
 
 
-class Visits(Struct, Generic[T], forbid_unknown_fields=True):
+class Visits[T](Struct, forbid_unknown_fields=True):
     requests: Annotated[list[T], _BATCH]
 
 
-class Events(Struct, Generic[T], forbid_unknown_fields=True):
+class Events[T](Struct, forbid_unknown_fields=True):
     events: Annotated[list[T], _BATCH]
     sent_at: Timestamp | None = None
 

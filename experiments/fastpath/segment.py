@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Raw, Struct, structs
@@ -19,7 +19,6 @@ from experiments.fastpath.routes import Route
 from experiments.fastpath.snapshot import Caller
 from experiments.problems import Malformed, Problem
 
-T = TypeVar("T")
 SegmentId = str | int | None
 
 BATCH_MESSAGES = 2500
@@ -54,7 +53,7 @@ class SegmentMessage(Struct, rename="camel", gc=False):
     sent_at: Timestamp | None = None
 
 
-class SegmentBatch(Struct, Generic[T], rename="camel"):
+class SegmentBatch[T](Struct, rename="camel"):
     batch: Annotated[list[T], Meta(max_length=BATCH_MESSAGES)]
     sent_at: Timestamp | None = None
 
@@ -112,7 +111,7 @@ def _strict_json(body: bytes, problem: Malformed) -> bytes:
     """
     try:
         text = json.dumps(json.loads(body, parse_constant=lambda _: {}), ensure_ascii=False)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise problem from None
     return re.sub("[\ud800-\udfff]", r"\\u0000", text).encode()
 

@@ -5,13 +5,11 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, Error, connection, connections
 
 from experiments.storage import is_postgres
-
-T = TypeVar("T")
 
 
 class DatabaseThread:
@@ -27,7 +25,7 @@ class DatabaseThread:
         )
         threading.Thread(target=self._work, args=[repetitive], name=name, daemon=True).start()
 
-    def run(self, call: Callable[[], T]) -> asyncio.Future[T]:
+    def run[T](self, call: Callable[[], T]) -> asyncio.Future[T]:
         future = asyncio.get_running_loop().create_future()
         self._calls.put((call, future))
         return future

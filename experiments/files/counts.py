@@ -121,9 +121,8 @@ def _read_outcomes(table: Table, columns: dict[str, str], options: Options, *, e
         values = np.nan_to_num(values)
     converted = flags > 0 if "conversions" in columns else values != 0
     rows = {"units": np.ones(len(table), np.int64), "conversions": converted.astype(np.int64)}
-    if "closed" in columns:
-        rows["closed"] = read_flags(table[columns["closed"]]) > 0
-    return {**rows, "value": values}
+    closed = {"closed": read_flags(table[columns["closed"]]) > 0} if "closed" in columns else {}
+    return {**rows, **closed, "value": values}
 
 
 def _read_outcome_flags(table: Table, name: str) -> Floats:

@@ -178,7 +178,7 @@ def _read_days(column: Column, days: Column, order: str, notes: list[str]) -> In
                 "date_order",
                 list(fitting),
             )
-    return closest.astype(np.int64)
+    return np.asarray(closest, np.int64)
 
 
 def _day(text: str, order: str) -> date | None:

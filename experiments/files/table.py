@@ -117,7 +117,7 @@ class Table:
     def names(self) -> list[str]:
         return list(self.cells.column_names)
 
-    def head(self, rows: int) -> "Table":
+    def head(self, rows: int) -> Table:
         return Table(self.cells.slice(0, rows), self.lines[:rows], [], typed=self.typed)
 
     def sample(self, rows: int = 5) -> list[tuple[int, list[str]]]:

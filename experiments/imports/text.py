@@ -10,7 +10,8 @@ def as_text(results: ResultsDocument) -> str:
     rows += [_row(variant, "{:.2%}" if is_rate else "{:,.4g}") for variant in results.variants]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=True)])
+        for row in rows
     ]
     findings = (finding.summary for finding in results.health)
     return "\n".join([results.verdict.summary, "", *lines, *findings])

@@ -87,11 +87,11 @@ class Experiment(models.Model):
         return self.name
 
     @property
-    def goal(self) -> "Metric":
+    def goal(self) -> Metric:
         return next(metric for metric in self.metrics.all() if metric.role == Metric.Role.GOAL)
 
     @property
-    def control(self) -> "Variant":
+    def control(self) -> Variant:
         return next(variant for variant in self.variants.all() if variant.is_control)
 
     @property

@@ -37,7 +37,7 @@ class ExactIntegerField(models.Field[int, int]):
     def db_type(self, connection: BaseDatabaseWrapper) -> str:
         return "numeric" if connection.vendor == "postgresql" else "text"
 
-    def get_prep_value(self, value: int) -> str:
+    def get_prep_value(self, value: object) -> str:
         return str(value)
 
     def to_python(self, value: Any) -> int:

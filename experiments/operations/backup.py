@@ -1,7 +1,7 @@
 """Copies the whole database as it stood at one moment, without holding up any writer."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import batched
 from typing import IO
 
 from django.db import connection
@@ -33,10 +33,9 @@ def _lines(migrations: list[archive.Migration], end: archive.End) -> Iterator[ar
         fields = model._meta.local_concrete_fields
         yield archive.Table(name, [str(field.column) for field in fields], _last_id(model))
         values = model._base_manager.order_by().values_list(*(field.attname for field in fields))
-        stream = values.iterator(_ROWS_PER_LINE)
-        while rows := list(islice(stream, _ROWS_PER_LINE)):
+        for rows in batched(values.iterator(_ROWS_PER_LINE), _ROWS_PER_LINE, strict=False):
             end.rows += len(rows)
-            yield archive.Rows(rows)
+            yield archive.Rows(list(rows))
     yield end
 
 

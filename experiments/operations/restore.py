@@ -107,7 +107,7 @@ class _Loader:
                 cursor.executemany(f"INSERT INTO {self._target} VALUES ({marks})", rows)
 
 
-def _converter(field: "models.Field[Any, Any]") -> Callable[[Any], Any]:
+def _converter(field: models.Field[Any, Any]) -> Callable[[Any], Any]:
     def convert(value: Any) -> Any:
         # In a JSON column that takes no NULL, None is JSON's null.
         if value is None and field.null:

@@ -93,7 +93,7 @@ def analyse(
         final=experiment.sealed or (final_at is not None and final_at <= now),
         weights=weights,
         metrics=[other(metric) for metric in _metrics(experiment, Metric.Role.SECONDARY)],
-        guardrails=list(map(other, guardrails, analysis.guardrails)),
+        guardrails=list(map(other, guardrails, analysis.guardrails, strict=True)),
     )
     curves = np.stack(analysis.curves(), axis=1).tolist()
     live_weights = {key: weight for key, weight in zip(keys, weights, strict=True) if weight}

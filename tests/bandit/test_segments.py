@@ -26,7 +26,7 @@ def test_twenty_slices_of_noise_yield_no_discovery():
     discoveries = 0
     for _ in range(100):
         units = rng.poisson(20_000 / np.arange(1, 21)[:, None] ** 1.5 * [0.1, 0.9])
-        found = bandit.segments(list(map(Counts, units, rng.binomial(units, 0.05))))
+        found = bandit.segments(list(map(Counts, units, rng.binomial(units, 0.05), strict=True)))
         discoveries += any(segment.highlighted[1] for segment in found)
     assert discoveries <= 5
 

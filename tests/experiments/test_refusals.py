@@ -95,6 +95,23 @@ def test_bad_input_is_refused_by_name_and_stores_nothing(api):
     ]
 
 
+@pytest.mark.parametrize("depth", [300, 1200, 5000, 20_000])
+def test_nesting_that_the_parser_survives_breaks_nothing_after_it(api, depth):
+    api.create()
+    deep = "[" * depth + "]" * depth
+    groups = '{"all": [' * depth + "]}" * depth
+    for path, body in [
+        ("/allocate", visit(attributes={"x": "DEEP"})),
+        ("/events", events(value="DEEP")),
+        ("/experiments", with_payload(deep)),
+        ("/experiments", creation(tags="DEEP")),
+        ("/experiments", creation(audience="GROUPS").replace('"GROUPS"', groups)),
+    ]:
+        response = api.send("POST", path, content=body.replace('"DEEP"', deep))
+        assert response.status_code < 500, (path, response.text)
+    assert Experiment.objects.count() == 1
+
+
 def test_odd_units_stay_themselves(api):
     api.create()
     units = [

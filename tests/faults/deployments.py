@@ -155,7 +155,9 @@ class Embedded(Deployment):
         return {}
 
     def connect(self):
-        return closing(sqlite3.connect(self._data / "oddson.sqlite3", 60, isolation_level=None))
+        return closing(
+            sqlite3.connect(self._data / "oddson.sqlite3", timeout=60, isolation_level=None)
+        )
 
     def query(self, sql):
         with self.connect() as connection:

@@ -82,7 +82,7 @@ class Load:
             connection.request("POST", f"/api/v1/{path}", json.dumps(body).encode(), headers)
             response = connection.getresponse()
             text = response.read()
-        except (OSError, http.client.HTTPException):
+        except OSError, http.client.HTTPException:
             connection.close()
             self._count("no reply")
             return None

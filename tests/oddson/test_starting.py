@@ -39,9 +39,23 @@ def test_a_bad_setting_is_named_in_one_line(tmp_path, name, value):
     assert "hunter2" not in line
 
 
+def test_the_mail_server_comes_from_its_url(tmp_path):
+    installation = Installation(
+        tmp_path,
+        ODDSON_URL="https://oddson.example.com",
+        ODDSON_EMAIL_URL="smtp+tls://me%40example.com:a%2Fb+c@127.0.0.1",
+    )
+    program = (
+        "from django.core.mail import mailers; m = mailers.default; "
+        "print(m.host, m.port, m.username, m.password, m.use_tls, m.use_ssl)"
+    )
+    printed = installation.run("shell", "--no-imports", "--command", program).stdout
+    assert printed.split() == ["127.0.0.1", "587", "me@example.com", "a/b+c", "True", "False"]
+
+
 def test_an_old_sqlite_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
-    with pytest.raises(ImproperlyConfigured, match=r"3\.35 or later"):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 36, 0))
+    with pytest.raises(ImproperlyConfigured, match=r"3\.37 or later"):
         database_settings("", tmp_path)
 
 

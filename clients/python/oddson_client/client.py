@@ -6,13 +6,11 @@ import time
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from decimal import Decimal
-from typing import NamedTuple, NotRequired, Self, TypedDict, TypeVar, Unpack
+from typing import NamedTuple, NotRequired, Self, TypedDict, Unpack
 
 from oddson_client.allocation import AllocateOptions, Allocation, Allocator, Attributes, Unit
 from oddson_client.outbox import DropHandler, Outbox
 from oddson_client.transport import Transport
-
-AnyUnit = TypeVar("AnyUnit", bound=Unit)
 
 
 class TrackOptions(TypedDict):
@@ -119,7 +117,7 @@ class Client(_BaseClient):
         options = self._with_unsent_link(unit, options)
         return self._process().allocator.allocate(experiment, unit, options)
 
-    def allocate_many(
+    def allocate_many[AnyUnit: Unit](
         self,
         experiment: str,
         units: Iterable[AnyUnit] | Mapping[AnyUnit, Attributes],
@@ -158,7 +156,7 @@ class AsyncClient(_BaseClient):
         options = self._with_unsent_link(unit, options)
         return await self._process().allocator.allocate_async(experiment, unit, options)
 
-    async def allocate_many(
+    async def allocate_many[AnyUnit: Unit](
         self,
         experiment: str,
         units: Iterable[AnyUnit] | Mapping[AnyUnit, Attributes],
