@@ -1,9 +1,11 @@
-"""Uvicorn's HTTP protocol, sending a reply's head and body as one packet in place of two."""
+"""Uvicorn's HTTP protocol, sending small replies in one packet each and back to back."""
 
 import asyncio
 from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+_HELD_BYTES = 16_384
 
 
 class Protocol(HttpToolsProtocol):
@@ -13,21 +15,24 @@ class Protocol(HttpToolsProtocol):
 
 
 class Joining:
-    """Holds a head back until the next write, or else the loop's next turn."""
+    """Holds small writes back until the loop's next turn.
+
+    A packet wakes its reader, which may take this core. Sent one by one between the handlers,
+    replies would leave each handler to run with cold caches.
+    """
 
     def __init__(self, transport: asyncio.Transport) -> None:
         self.is_closing = transport.is_closing
         self._transport = transport
         self._call_soon = asyncio.get_running_loop().call_soon
-        self._head = b""
+        self._held = b""
 
     def write(self, data: bytes) -> None:
-        if not self._head and data[:5] == b"HTTP/":
-            self._head = data
+        if not self._held:
             self._call_soon(self._flush)
-        else:
-            head, self._head = self._head, b""
-            self._transport.write(head + data)
+        self._held += data
+        if len(self._held) > _HELD_BYTES:
+            self._flush()
 
     def close(self) -> None:
         self._flush()
@@ -37,5 +42,6 @@ class Joining:
         return getattr(self._transport, name)
 
     def _flush(self) -> None:
-        if self._head and not self.is_closing():
-            self.write(b"")
+        held, self._held = self._held, b""
+        if held and not self.is_closing():
+            self._transport.write(held)

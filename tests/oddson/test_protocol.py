@@ -5,6 +5,7 @@ import pytest
 from oddson.protocol import Joining
 
 HEAD = b"HTTP/1.1 200 OK\r\n\r\n"
+LARGE = b"x" * 20_000
 
 
 class Socket:
@@ -25,14 +26,17 @@ class Socket:
 @pytest.mark.parametrize(
     ("writes", "ending", "packets"),
     [
-        ([HEAD, b"body", b"more"], None, [HEAD + b"body", b"more"]),
+        ([HEAD, b"body", b"more"], None, [HEAD + b"bodymore"]),
         ([HEAD], None, [HEAD]),
         ([HEAD], "closed", [HEAD]),
         ([HEAD], "lost", []),
-        ([HEAD, b"a", b"HTTP/ in a body"], None, [HEAD + b"a", b"HTTP/ in a body"]),
+        ([HEAD, LARGE, b"end"], None, [HEAD + LARGE, b"end"]),
+        ([HEAD, LARGE], "lost", [HEAD + LARGE]),
     ],
 )
-def test_a_head_leaves_with_its_body_and_is_never_kept_back(writes, ending, packets):
+def test_small_writes_leave_together_by_the_next_turn_and_large_ones_at_once(
+    writes, ending, packets
+):
     async def reply():
         joining = Joining(socket)
         for data in writes:
