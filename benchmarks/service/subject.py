@@ -34,7 +34,8 @@ class Subject:
     def lag(self):
         """Seconds until a fact sent now shows in the results, behind all that came before it."""
         self._probes += 1
-        self.api.allocate(f"probe-{self._probes}", "probe")
+        # Under load it may be answered `degraded`, and would then never show.
+        wait_for(lambda: self.api.allocate(f"probe-{self._probes}", "probe")["enrolled"])
         started = time.monotonic()
         wait_for(lambda: self.api.totals("probe")[0] == self._probes, 900, pause=0.1)
         return time.monotonic() - started
