@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
-import xlsxwriter
+lazy import xlsxwriter
 
 from experiments.files.escaping import escape_formulas
 from experiments.problems import NotFound, Problem

@@ -9,10 +9,10 @@ from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+lazy import duckdb
 
 from experiments.files import limits
 from experiments.files.errors import FileError

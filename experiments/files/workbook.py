@@ -11,9 +11,9 @@ import sys
 import zipfile
 from pathlib import Path
 
-import fastexcel
 import numpy as np
 import pyarrow as pa
+lazy import fastexcel
 
 from experiments.files import limits
 from experiments.files.errors import AmbiguousFileError, FileError
