@@ -5,6 +5,7 @@ import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.statistics import claims, traffic
@@ -41,7 +42,8 @@ def main():
     upworthy = options.upworthy and Upworthy(options.upworthy)
     if not upworthy:
         print("Without --upworthy, the targets on real tests are left out.")
-    with ProcessPoolExecutor(options.jobs) as pool:
+    # Spawned, the workers are this process's own children, so their time is counted below.
+    with ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool:
         bench = Bench(options.runs, upworthy, partial(pool.map, chunksize=10))
         for name in options.studies or STUDIES:
             STUDIES[name](bench)
